@@ -1,0 +1,30 @@
+"""Fit and apply postprocess blocks. What one learns is plain data, so the script can state it."""
+
+from __future__ import annotations
+
+import json
+from typing import Any
+
+import numpy as np
+
+from prism.runtime.stages import Step, as_probabilities, blamed_on, finite_array
+
+
+def learn_adjustment(
+    step: Step, ctx: dict[str, Any], predictions: np.ndarray, y: np.ndarray
+) -> dict[str, Any]:
+    """Fit a block on out-of-fold predictions; return its attributes that end in an underscore."""
+    with blamed_on(step.name):
+        block = step.block()({**ctx, "rows": len(y), "params": dict(step.params)})
+        block.fit(predictions.copy(), y.copy())
+        state = {name: value for name, value in vars(block).items() if name.endswith("_")}
+        return json.loads(json.dumps(state, default=lambda value: value.tolist(), allow_nan=False))
+
+
+def adjust(step: Step, state: dict[str, Any], ctx: dict[str, Any], predictions: np.ndarray) -> np.ndarray:
+    """Apply a block with the state that it learned."""
+    with blamed_on(step.name):
+        block = step.block()({**ctx, "params": dict(step.params)})
+        vars(block).update(state)
+        adjusted = finite_array(block.transform(predictions.copy()), predictions.shape)
+    return as_probabilities(adjusted) if adjusted.ndim == 2 else adjusted
