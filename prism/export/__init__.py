@@ -1,0 +1,1 @@
+"""Turn the chosen blocks into `pipeline.py`."""

@@ -1,0 +1,115 @@
+"""Metrics, and the smooth per-row loss that guides the search towards each of them.
+
+They are written in numpy because importing scikit-learn in the parent would delay the first trial;
+tests hold them equal to scikit-learn's.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+
+Array = np.ndarray
+
+
+def class_counts(y: Array, proba: Array, weight: Array) -> tuple[Array, Array, Array]:
+    """For each class, the weight of its hits, of its true rows and of its predicted rows."""
+    labels, classes = proba.argmax(axis=1), proba.shape[1]
+    hits = np.bincount(y, weight * (labels == y), classes)
+    return hits, np.bincount(y, weight, classes), np.bincount(labels, weight, classes)
+
+
+def macro_f1(y: Array, proba: Array, weight: Array) -> float:
+    hits, true, predicted = class_counts(y, proba, weight)
+    seen = true + predicted > 0
+    return float(np.mean(2 * hits[seen] / (true + predicted)[seen]))
+
+
+def accuracy(y: Array, proba: Array, weight: Array) -> float:
+    return float(np.average(proba.argmax(axis=1) == y, weights=weight))
+
+
+def balanced_accuracy(y: Array, proba: Array, weight: Array) -> float:
+    hits, true, _ = class_counts(y, proba, weight)
+    return float(np.mean(hits[true > 0] / true[true > 0]))
+
+
+def roc_auc(y: Array, proba: Array, weight: Array) -> float:
+    """One class against the rest, averaged over the classes present."""
+    areas = []
+    for label in np.unique(y):
+        _, rank = np.unique(proba[:, label], return_inverse=True)
+        positive, negative = (
+            np.bincount(rank, weight * (y == label)),
+            np.bincount(rank, weight * (y != label)),
+        )
+        if pairs := positive.sum() * negative.sum():
+            areas.append(positive @ (np.cumsum(negative) - negative / 2) / pairs)
+    return float(np.mean(areas)) if areas else 0.5
+
+
+def r2(y: Array, values: Array, weight: Array) -> float:
+    error, spread = weight @ (y - values) ** 2, weight @ (y - np.average(y, weights=weight)) ** 2
+    return float(1 - error / spread) if np.ptp(y) and spread else float(np.allclose(y, values))
+
+
+def brier_loss(y: Array, proba: Array) -> Array:
+    return np.einsum("ij,ij->i", proba, proba) - 2 * proba[np.arange(len(y)), y] + 1
+
+
+def surprise(y: Array, proba: Array) -> Array:
+    return -np.log(np.clip(proba[np.arange(len(y)), y], 1e-15, None))
+
+
+def squared_error(y: Array, values: Array) -> Array:
+    return (y - values) ** 2
+
+
+def absolute_error(y: Array, values: Array) -> Array:
+    return np.abs(y - values)
+
+
+def squared_log_error(y: Array, values: Array) -> Array:
+    return (np.log1p(np.maximum(y, 0)) - np.log1p(np.maximum(values, 0))) ** 2
+
+
+def mean_of(
+    loss: Callable[[Array, Array], Array], power: float = 1.0
+) -> Callable[[Array, Array, Array], float]:
+    return lambda y, predictions, weight: float(np.average(loss(y, predictions), weights=weight) ** power)
+
+
+@dataclass(frozen=True)
+class Metric:
+    """`loss` is what the search compares: counting metrics jump too much on small folds to steer by."""
+
+    name: str
+    label: str
+    score: Callable[[Array, Array, Array], float]
+    loss: Callable[[Array, Array], Array]
+    higher_is_better: bool = True
+    probabilities: bool = False
+
+    @property
+    def sign(self) -> float:
+        return 1.0 if self.higher_is_better else -1.0
+
+
+METRICS = {
+    metric.name: metric
+    for metric in (
+        Metric("macro_f1", "macro-F1", macro_f1, brier_loss),
+        Metric("accuracy", "accuracy", accuracy, brier_loss),
+        Metric("balanced_accuracy", "balanced accuracy", balanced_accuracy, brier_loss),
+        Metric("roc_auc", "ROC-AUC", roc_auc, brier_loss, probabilities=True),
+        Metric(
+            "log_loss", "log loss", mean_of(surprise), surprise, higher_is_better=False, probabilities=True
+        ),
+        Metric("r2", "R²", r2, squared_error),
+        Metric("rmse", "RMSE", mean_of(squared_error, 0.5), squared_error, higher_is_better=False),
+        Metric("mae", "MAE", mean_of(absolute_error), absolute_error, higher_is_better=False),
+        Metric("rmsle", "RMSLE", mean_of(squared_log_error, 0.5), squared_log_error, higher_is_better=False),
+    )
+}
