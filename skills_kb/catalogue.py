@@ -1,0 +1,115 @@
+"""The built-in skills, the user's and a team's, as one library."""
+
+from __future__ import annotations
+
+import difflib
+import json
+import os
+from collections.abc import Iterable
+from contextlib import suppress
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from skills_kb.errors import SkillError
+from skills_kb.skill import Skill
+from skills_kb.storage import BUILTIN, cache_folder, fingerprint, publish, user_skills
+
+
+class Fault(NamedTuple):
+    """A folder that is not a usable skill."""
+
+    folder: Path
+    reason: str
+
+    def __str__(self) -> str:
+        return f"skill {self.folder.name} ({self.folder}) is left out: {self.reason}"
+
+
+class Library:
+    """Skills in name order. Of two with one name, the later replaces the earlier."""
+
+    def __init__(self, skills: Iterable[Skill], faults: Iterable[Fault] = ()) -> None:
+        self._named = {skill.name: skill for skill in skills}
+        self.skills = tuple(self._named[name] for name in sorted(self._named))
+        self.faults = tuple(faults)
+        self.digest = fingerprint(*(skill.digest for skill in self.skills))
+
+    @classmethod
+    def load(cls, extra_dirs: Iterable[str | Path] = (), *, builtin: bool = True) -> Library:
+        """Read the built-in skills, the user's, then `extra_dirs`. A malformed one goes to `faults`."""
+        roots = [Path(folder).expanduser().resolve() for folder in extra_dirs]
+        for root in roots:
+            if not root.is_dir():
+                raise SkillError(f"the skills folder {root} does not exist")
+        skills: list[Skill] = []
+        faults: list[Fault] = []
+        for root in dict.fromkeys([*([BUILTIN] if builtin else []), user_skills(), *roots]):
+            found, broken = scan(root)
+            skills += found
+            faults += broken
+        return cls(skills, faults)
+
+    def __contains__(self, name: str) -> bool:
+        return name in self._named
+
+    def get(self, name: str) -> Skill:
+        if name in self._named:
+            return self._named[name]
+        for fault in self.faults:
+            if fault.folder.name == name:
+                raise SkillError(str(fault))
+        close = difflib.get_close_matches(name, self._named, 3)
+        hint = f"did you mean {' or '.join(close)}?" if close else "`prism skills list` shows them all."
+        raise SkillError(f"there is no skill named {name!r}; {hint}")
+
+
+def stamp(path: str) -> int:
+    """Changes whenever the file does; 0 if there is none."""
+    try:
+        status = os.stat(path)  # noqa: PTH116 (making a Path costs more than the call)
+    except OSError:
+        return 0
+    return hash((status.st_ino, status.st_mtime_ns, status.st_ctime_ns, status.st_size))
+
+
+def skill_folders(root: Path) -> list[str]:
+    """`root` is a folder of skills, or one skill."""
+    if (root / "SKILL.md").is_file():
+        return [str(root)]
+    try:
+        with os.scandir(root) as entries:
+            return sorted(entry.path for entry in entries if entry.name[0] not in "._" and entry.is_dir())
+    except (FileNotFoundError, NotADirectoryError):
+        return []
+
+
+def scan(root: Path) -> tuple[list[Skill], list[Fault]]:
+    """Parse only the folders that changed since the last scan."""
+    folders = skill_folders(root)
+    if not folders:
+        return [], []
+    parser = [stamp(str(Path(__file__).with_name(name))) for name in ("parsing.py", "skill.py")]
+    path = cache_folder() / "parsed" / f"{fingerprint(str(root))}.json"
+    known: dict[int, list[Any]] = {}
+    with suppress(OSError, ValueError, KeyError, TypeError):
+        saved = json.loads(path.read_bytes())
+        if saved["format"] == parser:
+            known = dict(zip(saved["stamps"], saved["skills"], strict=True))
+    stamps, skills, faults, changed = [], [], [], False
+    for folder in folders:
+        state = hash((stamp(f"{folder}/SKILL.md"), stamp(f"{folder}/scripts/block.py")))
+        skill = Skill._make(known[state]) if state in known else None
+        if skill is None or skill.location != folder:
+            from skills_kb.parsing import read_skill
+
+            try:
+                skill, changed = read_skill(Path(folder), builtin=root == BUILTIN), True
+            except SkillError as error:
+                faults.append(Fault(Path(folder), str(error)))
+                continue
+        stamps.append(state)
+        skills.append(skill)
+    if changed:
+        with suppress(OSError):
+            publish(path, json.dumps({"format": parser, "stamps": stamps, "skills": skills}))
+    return skills, faults

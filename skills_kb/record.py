@@ -1,0 +1,91 @@
+"""What skills have been measured to gain and cost. A record holds sums, and nothing about any dataset."""
+
+from __future__ import annotations
+
+import json
+import math
+from collections.abc import Iterable
+from pathlib import Path
+from typing import NamedTuple
+
+from skills_kb.errors import SkillError
+from skills_kb.skill import Skill, read_text
+from skills_kb.storage import home_folder, publish
+
+FORMAT = 1
+GENERAL = "general"
+BUILTIN_RECORD = Path(__file__).with_name("record.json")
+# A skill's own `priority` and `cost` count as this many runs.
+PRIOR_RUNS = 6
+
+
+def user_record() -> Path:
+    return home_folder() / "record.json"
+
+
+class Tally(NamedTuple):
+    """Sums over runs. `gain` is in the target's spread or the score's range; `cost` in first-pipeline fits."""
+
+    runs: int = 0
+    wins: float = 0.0
+    gain: float = 0.0
+    cost: float = 0.0
+
+    def plus(self, other: Tally) -> Tally:
+        return Tally._make(round(mine + theirs, 6) for mine, theirs in zip(self, other, strict=True))
+
+
+class Record:
+    """For each skill, a tally by the challenge that retrieved it."""
+
+    def __init__(self) -> None:
+        self.tallies: dict[str, dict[str, Tally]] = {}
+
+    @classmethod
+    def load(cls, path: str | Path | None = None) -> Record:
+        """The built-in record plus the user's; or, given a file, that alone."""
+        paths: Iterable[Path] = (
+            [Path(path)] if path else filter(Path.is_file, [BUILTIN_RECORD, user_record()])
+        )
+        record = cls()
+        for file in paths:
+            text = read_text(file)
+            try:
+                record._absorb(json.loads(text))
+            except (ValueError, KeyError, TypeError, AttributeError):
+                raise SkillError(f"{file} is not a skill record of format {FORMAT}; learn it again") from None
+        return record
+
+    def _absorb(self, saved: dict) -> None:
+        if saved["format"] != FORMAT:
+            raise ValueError
+        for name, challenges in saved["skills"].items():
+            for challenge, values in challenges.items():
+                tally = Tally(**values)
+                if not (0 <= tally.wins <= tally.runs > 0 and all(map(math.isfinite, tally))):
+                    raise ValueError
+                self.add(name, challenge, tally)
+
+    def save(self, path: Path) -> None:
+        skills = {
+            name: {challenge: tally._asdict() for challenge, tally in tallies.items()}
+            for name, tallies in self.tallies.items()
+        }
+        publish(path, json.dumps({"format": FORMAT, "skills": skills}, indent=1, sort_keys=True) + "\n")
+
+    def add(self, name: str, challenge: str | None, tally: Tally) -> None:
+        tallies = self.tallies.setdefault(name, {})
+        tallies[challenge or GENERAL] = tallies.get(challenge or GENERAL, Tally()).plus(tally)
+
+    def chance(self, skill: Skill, challenge: str | None) -> float:
+        """How likely a trial is to pay: `priority`, moved by the skill's other runs, then by this challenge's."""
+        tallies = self.tallies.get(skill.name)
+        if not tallies:
+            return skill.priority
+        here = [tally for tag, tally in tallies.items() if tag == (challenge or GENERAL)]
+        elsewhere = [tally for tag, tally in tallies.items() if tag != (challenge or GENERAL)]
+        chance = skill.priority
+        for level in (elsewhere, here):
+            runs, wins = sum(tally.runs for tally in level), sum(tally.wins for tally in level)
+            chance = (wins + PRIOR_RUNS * chance) / (runs + PRIOR_RUNS)
+        return chance
