@@ -8,6 +8,7 @@ import io
 import json
 import tokenize
 from dataclasses import asdict, dataclass, field
+from functools import cached_property
 from typing import Any
 
 STAGES = ("rows", "clean", "features", "target", "model", "postprocess")
@@ -29,7 +30,7 @@ class Block:
     author: str = "skill"
     skills: tuple[str, ...] = ()
 
-    @property
+    @cached_property
     def key(self) -> str:
         return digest(self.stage, self.source, self.params)
 
@@ -47,7 +48,7 @@ class Pipeline:
 
     blocks: tuple[Block, ...] = ()
 
-    @property
+    @cached_property
     def key(self) -> str:
         return digest([block.key for block in self.blocks])
 

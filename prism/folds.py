@@ -1,0 +1,48 @@
+"""Cross-validation folds, made by trusted code. Time-ordered ones are in `prism.forecasting`."""
+
+from __future__ import annotations
+
+from typing import NamedTuple
+
+import numpy as np
+
+
+class Fold(NamedTuple):
+    """Row positions."""
+
+    train: np.ndarray
+    valid: np.ndarray
+
+
+def make_folds(
+    y: np.ndarray, *, stratify: bool, groups: np.ndarray | None, splits: int, repeats: int, seed: int
+) -> list[Fold]:
+    """Shuffled folds that balance the target and keep each group whole. Every row is validated once a repeat."""
+    rng = np.random.default_rng(seed)
+    groups = np.arange(len(y)) if groups is None else np.unique(groups, return_inverse=True)[1]
+    splits = min(splits, groups.max() + 1)
+    if splits < 2:
+        return []
+    folds = []
+    for _ in range(repeats):
+        assigned = assign_groups(y, groups, stratify, splits, rng)[groups]
+        folds += [Fold(np.flatnonzero(assigned != k), np.flatnonzero(assigned == k)) for k in range(splits)]
+    return folds
+
+
+def assign_groups(
+    y: np.ndarray, groups: np.ndarray, stratify: bool, splits: int, rng: np.random.Generator
+) -> np.ndarray:
+    """Sort the groups so that neighbours are alike, then deal them out like cards."""
+    sizes = np.bincount(groups)
+    if stratify:
+        # A group counts as its rarest class, so that rare classes reach as many folds as they can.
+        rarity = np.argsort(np.argsort(np.bincount(y), kind="stable"))[y]
+        level = np.full(len(sizes), rarity.max())
+        np.minimum.at(level, groups, rarity)
+    else:
+        level = np.argsort(np.argsort(np.bincount(groups, y) / sizes, kind="stable")) // (4 * splits)
+    order = np.lexsort((rng.random(len(sizes)), -np.log2(sizes).astype(int), level))
+    assigned = np.empty(len(sizes), dtype=int)
+    assigned[order] = rng.permutation(splits)[np.arange(len(sizes)) % splits]
+    return assigned

@@ -1,0 +1,134 @@
+"""Everything that a user can choose about a run."""
+
+from __future__ import annotations
+
+import math
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+from profilers.errors import InputError
+
+TASKS = ("classification", "regression", "forecasting")
+STRATEGIES = (
+    "full",
+    "no-profile",
+    "random-skills",
+    "fixed-portfolio",
+    "no-refinement",
+    "llm-only",
+    "llm-no-skills",
+)
+DEFAULT_BUDGET = 300.0
+DEFAULT_BUDGET_WITH_MODEL = 900.0
+NAME_LISTS = ("target", "drop", "entity")
+PATHS = ("out", "describe", "instructions", "recipe", "record")
+
+
+@dataclass(frozen=True)
+class Settings:
+    """The options of `prism run`, under the same names. `reading` says how to read the files."""
+
+    target: tuple[str, ...] = ()
+    id: str | None = None
+    out: Path | None = None
+    task: str | None = None
+    metric: str | None = None
+    proba: bool = False
+    drop: tuple[str, ...] = ()
+    group: str | None = None
+    weight: str | None = None
+    reading: dict[str, Any] = field(default_factory=dict)
+    dayfirst: bool | None = None
+
+    time: str | None = None
+    entity: tuple[str, ...] = ()
+    horizon: int | None = None
+    resample: str | None = None
+
+    describe: Path | None = None
+    instructions: Path | None = None
+    recipe: Path | None = None
+
+    budget: float | None = None
+    trials: int | None = None
+    seed: int = 0
+    threads: int | None = None
+    strategy: str = "full"
+    skills: tuple[Path, ...] = ()
+    record: Path | None = None
+
+    model: str | None = None
+    max_tokens: int | None = None
+    send_values: bool = True
+    sandbox: str | None = None
+    allow_unisolated: bool = False
+
+    resume: bool = False
+    overwrite: bool = False
+    save_fit: bool = True
+    unattended: bool = False
+    quiet: bool = False
+
+    def __post_init__(self) -> None:
+        for name in NAME_LISTS:
+            object.__setattr__(self, name, tuple(dict.fromkeys(map(str, as_tuple(getattr(self, name))))))
+        for name in PATHS:
+            if getattr(self, name) is not None:
+                object.__setattr__(self, name, Path(getattr(self, name)))
+        object.__setattr__(self, "skills", tuple(map(Path, as_tuple(self.skills))))
+        self.check()
+
+    @property
+    def seconds(self) -> float:
+        return self.budget or (DEFAULT_BUDGET_WITH_MODEL if self.model else DEFAULT_BUDGET)
+
+    @property
+    def follows_recipe(self) -> bool:
+        return bool(self.recipe or self.instructions)
+
+    def check(self) -> None:
+        for name in ("budget", "trials", "threads", "horizon", "max_tokens"):
+            value = getattr(self, name)
+            if value is not None and not 0 < value < math.inf:
+                raise InputError(f"--{name.replace('_', '-')} must be a positive number, not {value}.")
+        if not 0 <= self.seed < 2**31:
+            raise InputError(f"--seed must be between 0 and {2**31 - 1}, not {self.seed}.")
+        for name, allowed in (("task", TASKS), ("strategy", STRATEGIES)):
+            if getattr(self, name) not in (None, *allowed):
+                raise InputError(
+                    f"--{name} must be one of {', '.join(allowed)}, not {getattr(self, name)!r}."
+                )
+        for name in ("describe", "instructions", "recipe", "record"):
+            if (path := getattr(self, name)) and not path.is_file():
+                raise InputError(f"--{name} names {path}, which is not a file.")
+        if self.recipe and self.instructions:
+            raise InputError("Give either --instructions or --recipe, not both.")
+        if self.resume and self.overwrite:
+            raise InputError("Give either --resume or --overwrite, not both.")
+        if self.resume and not self.out:
+            raise InputError("--resume needs --out, the folder of the run to go on with.")
+        if self.strategy.startswith("llm-") and not self.model:
+            raise InputError(f"--strategy {self.strategy} needs --model.")
+        for name in ("id", "group", "weight", "time"):
+            if getattr(self, name) in self.target:
+                raise InputError(f"{getattr(self, name)!r} is a target, so it cannot also be --{name}.")
+        if dropped := [name for name in self.target if name in self.drop]:
+            raise InputError(f"{dropped[0]!r} is a target, so it cannot be dropped.")
+
+    def to_dict(self) -> dict[str, Any]:
+        """As JSON values. The sandbox's URL is left out, since it may hold credentials."""
+        values = {name: plain(value) for name, value in vars(self).items()}
+        return {**values, "budget": self.seconds, "sandbox": "remote" if self.sandbox else None}
+
+
+def as_tuple(value: Any) -> tuple[Any, ...]:
+    if value is None:
+        return ()
+    return (value,) if isinstance(value, str | Path | int) else tuple(value)
+
+
+def plain(value: Any) -> Any:
+    if isinstance(value, tuple):
+        return [plain(item) for item in value]
+    return str(value) if isinstance(value, Path) else value

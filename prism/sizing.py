@@ -1,0 +1,55 @@
+"""Size the search to the table and the budget. Nothing here reads the clock, so a run can be repeated."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+SPLITS = 5
+# One boosting round of one tree on one thread: a fixed part, and a part for each cell.
+TREE_SECONDS = 3e-4
+CELL_SECONDS = 8e-9
+ROUNDS_AT_FULL_EFFORT = 1000
+LEAST_EFFORT = 0.08
+MOST_SEARCH_CELLS = 6_000_000
+
+
+@dataclass(frozen=True)
+class Sizing:
+    """`rows` are searched on, in `folds` folds of `SPLITS`-fold splits. `fit_seconds` is the expected time
+    of one gradient-boosting fit on them."""
+
+    rows: int
+    folds: int
+    effort: float
+    fit_seconds: float
+
+    @property
+    def repeats(self) -> int:
+        return -(-self.folds // SPLITS)
+
+
+def round_seconds(rows: int, columns: int, classes: int) -> float:
+    return (classes if classes > 2 else 1) * (TREE_SECONDS + rows * (columns + 10) * CELL_SECONDS)
+
+
+def size_search(rows: int, columns: int, classes: int, seconds: float, cores: int) -> Sizing:
+    """`seconds` is this target's share of the budget."""
+    work = seconds * min(cores, 8)
+    one_fit = work / 24
+    searched = min(rows, max(MOST_SEARCH_CELLS // (columns + 10), 2000))
+    while searched > 1000 and round_seconds(searched, columns, classes) * 120 > one_fit:
+        searched = int(searched * 0.85)
+    if searched > 0.7 * rows:
+        searched = rows
+    # A sample's pipelines are refitted on all rows, so their caps must suit that fit too.
+    rounds = min(
+        one_fit / round_seconds(searched, columns, classes),
+        work / 2.5 / round_seconds(rows, columns, classes),
+    )
+    effort = round(min(1.0, max(LEAST_EFFORT, rounds / ROUNDS_AT_FULL_EFFORT)), 2)
+    fit_seconds = round_seconds(searched, columns, classes) * min(
+        effort * ROUNDS_AT_FULL_EFFORT, 150 + rows / 20
+    )
+    wanted = 2 * SPLITS if rows < 300 else SPLITS if searched < 5000 else 3 if searched < 15000 else 2
+    affordable = max(1, int(work / 20 / fit_seconds), min(SPLITS, 1500 // searched))
+    return Sizing(searched, min(wanted, affordable), effort, fit_seconds)
