@@ -1,0 +1,68 @@
+"""Drop the columns that trees find no more useful than shuffled copies of them."""
+
+from typing import Any
+
+import lightgbm as lgb
+import numpy as np
+import pandas as pd
+
+
+def target_columns(y: np.ndarray, ctx: dict[str, Any]) -> np.ndarray:
+    """The target itself, or an indicator for each of the commonest classes."""
+    if not ctx["n_classes"]:
+        return y[:, None]
+    commonest = np.argsort(-np.bincount(y.astype(int)), kind="stable")
+    return (y[:, None] == commonest[: 1 if ctx["n_classes"] == 2 else 8]).astype(float)
+
+
+def some_rows(X: pd.DataFrame, ctx: dict[str, Any], limit: int) -> np.ndarray:
+    return np.sort(np.random.default_rng(ctx["seed"]).permutation(len(X))[:limit])
+
+
+def as_numbers(X: pd.DataFrame, ctx: dict[str, Any]) -> np.ndarray:
+    """Numbers and category codes, for a quick fit on these rows alone."""
+    codes = [pd.factorize(X[name])[0] for name in ctx["categorical"]]
+    return np.column_stack([X[ctx["numeric"]].to_numpy(dtype=float), *codes, np.zeros(len(X))])
+
+
+def quick_trees(Z: np.ndarray, y: np.ndarray, ctx: dict[str, Any]) -> lgb.Booster:
+    params = {"learning_rate": 0.15, "num_leaves": 12, "min_data_in_leaf": 10, "max_bin": 63, "verbose": -1}
+    fixed = {
+        "seed": ctx["seed"],
+        "num_threads": ctx["threads"],
+        "deterministic": True,
+        "force_col_wise": True,
+    }
+    return lgb.train(params | fixed, lgb.Dataset(Z, y), 50)
+
+
+class SelectByImportance:
+    def __init__(self, ctx: dict[str, Any]) -> None:
+        self.ctx = ctx
+
+    def fit_transform(self, X: pd.DataFrame, y: np.ndarray) -> pd.DataFrame:
+        ctx, self.dropped = self.ctx, []
+        names = ctx["numeric"] + ctx["categorical"]
+        if len(names) > 2 and len(X) >= 40:
+            rows = some_rows(X, ctx, max(2000, 400_000 // len(names)))
+            real, shadow = self.gains(as_numbers(X.iloc[rows], ctx)[:, :-1], target_columns(y, ctx)[rows])
+            useful = real > 1.5 * np.maximum(shadow, np.median(shadow))
+            useful[np.argsort(-real)[:2]] = True
+            keys = [ctx["group"], *ctx["entities"]]
+            self.dropped = [n for n, keep in zip(names, useful, strict=True) if not keep and n not in keys]
+        return self.transform(X)
+
+    def transform(self, X: pd.DataFrame) -> pd.DataFrame:
+        return X.drop(columns=self.dropped)
+
+    def gains(self, Z: np.ndarray, Y: np.ndarray) -> np.ndarray:
+        rng, total = np.random.default_rng(self.ctx["seed"]), np.zeros(2 * Z.shape[1])
+        for turn in range(max(4, Y.shape[1])):
+            rows = rng.permutation(len(Z))[: int(0.7 * len(Z))]
+            both = np.hstack([Z[rows], Z[rng.permutation(rows)]])
+            total += quick_trees(both, Y[rows, turn % Y.shape[1]], self.ctx).feature_importance("gain")
+        return total.reshape(2, -1)
+
+
+def build(ctx: dict[str, Any]) -> SelectByImportance:
+    return SelectByImportance(ctx)

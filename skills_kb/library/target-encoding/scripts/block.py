@@ -1,0 +1,65 @@
+"""Encode categories by their shrunken, out-of-fold target mean."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+
+def target_columns(y: np.ndarray, ctx: dict[str, Any]) -> np.ndarray:
+    """The target itself, or an indicator for each of the commonest classes."""
+    if not ctx["n_classes"]:
+        return y[:, None]
+    commonest = np.argsort(-np.bincount(y.astype(int)), kind="stable")
+    return (y[:, None] == commonest[: 1 if ctx["n_classes"] == 2 else 8]).astype(float)
+
+
+def inner_folds(X: pd.DataFrame, ctx: dict[str, Any], count: int) -> list[np.ndarray]:
+    """Masks of held-out rows. A group stays together, as it does in validation."""
+    unit = pd.factorize(X[ctx["group"]])[0] + 1 if ctx["group"] in X else np.arange(len(X))
+    fold = np.random.default_rng(ctx["seed"]).permutation(unit.max() + 1)[unit] % count
+    return [held for held in (fold == k for k in range(count)) if 0 < held.sum() < len(X)]
+
+
+def level_means(codes: np.ndarray, y: np.ndarray, levels: int) -> np.ndarray:
+    """One mean a level, and the overall mean last, where an unseen level's code of -1 finds it."""
+    count = np.bincount(codes, minlength=levels + 1)
+    total = np.bincount(codes, y - y.mean(), minlength=levels + 1)
+    # One-way analysis of variance says how many rows a level needs before it is half believed.
+    seen, explained = np.count_nonzero(count), (total**2 / np.maximum(count, 1)).sum()
+    noise = max(y.var() * len(y) - explained, 0) / max(len(y) - seen, 1)
+    signal = (explained - (seen - 1) * noise) / len(y)
+    prior_rows = np.clip(noise / signal, 0.5, 100) if signal > 0 else 100
+    return y.mean() + total / (count + prior_rows)
+
+
+class TargetEncoding:
+    def __init__(self, ctx: dict[str, Any]) -> None:
+        self.ctx = ctx
+
+    def fit_transform(self, X: pd.DataFrame, y: np.ndarray) -> pd.DataFrame:
+        sizes = X[self.ctx["categorical"]].nunique().astype(int)
+        sizes = sizes[sizes > 4].drop(self.ctx["group"], errors="ignore").nlargest(20)
+        # Left in, the largest columns would still let trees memorise their rare levels.
+        self.replaced = [] if self.ctx["params"].get("keep") else list(sizes.index[sizes > 40])
+        Y, folds = target_columns(y, self.ctx), inner_folds(X, self.ctx, 5)
+        self.tables, new = [], {}
+        for name in sizes.index:
+            codes, levels = pd.factorize(X[name].fillna(""))
+            for k, target in enumerate(Y.T):
+                label = f"{name}__target_{k}"
+                new[label] = np.full(len(X), target.mean())
+                for held in folds:
+                    new[label][held] = level_means(codes[~held], target[~held], len(levels))[codes[held]]
+                self.tables.append((name, label, levels, level_means(codes, target, len(levels))))
+        return X.drop(columns=self.replaced).join(pd.DataFrame(new, index=X.index))
+
+    def transform(self, X: pd.DataFrame) -> pd.DataFrame:
+        new = {
+            label: means[levels.get_indexer(X[name].fillna(""))] for name, label, levels, means in self.tables
+        }
+        return X.drop(columns=self.replaced).join(pd.DataFrame(new, index=X.index))
+
+
+def build(ctx: dict[str, Any]) -> TargetEncoding:
+    return TargetEncoding(ctx)
