@@ -9,6 +9,8 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
+from prism.runtime.series import EachSeries
+
 
 class Step(NamedTuple):
     """One block of a pipeline. `block()` runs the block's text and returns its `build` function."""
@@ -167,6 +169,8 @@ class Learner:
         with blamed_on(self.step.name):
             X = self.model_frame(X)
             self.model = build_step(self.step, ctx, X)
+            if not hasattr(self.model, "fit") and hasattr(self.model, "forecast"):
+                self.model = EachSeries(self.model, ctx)
             fit_weighted(self.model, X, y, weight)
         return self
 
