@@ -8,7 +8,6 @@ import linecache
 import marshal
 import os
 import sys
-import time
 import traceback
 import types
 from typing import Any
@@ -67,14 +66,12 @@ def serve(requests: Any, replies: Any, watched: Any = ()) -> None:
     """
     module, process = None, os.getpid()
     while requests.peek(1):
-        started = time.monotonic()
         try:
             request = decode(requests)
             module = module or load(request["code"], request.get("compiled"))
             value = module.main(request.pop("payload"))
             imported = [name for name in watched if name in sys.modules]
-            seconds = time.monotonic() - started
-            reply = encode({"status": "ok", "value": value, "imported": imported, "seconds": seconds})
+            reply = encode({"status": "ok", "value": value, "imported": imported})
         except BaseException as error:
             reply = encode(describe(error))
         for stream in (sys.stdout, sys.stderr):

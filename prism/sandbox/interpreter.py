@@ -67,7 +67,7 @@ class Interpreter:
         return [site / name for site in self.sites for name in OWN_PACKAGES if (site / name).is_dir()]
 
     def versions(self) -> dict[str, str]:
-        """Read from folder names, since parsing the metadata of a few hundred distributions takes a second."""
+        """Read from folder names: parsing the metadata of a few hundred distributions takes a second."""
         found = {}
         for site in reversed(self.sites):
             for entry in site.glob("*-info"):

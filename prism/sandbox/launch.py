@@ -20,6 +20,7 @@ from pathlib import Path
 from prism.sandbox.child import THREAD_VARIABLES
 from prism.sandbox.interpreter import Interpreter
 from prism.sandbox.job import Isolation
+from prism.sandbox.shipping import LOADER, sources
 
 ISOLATIONS = {
     "bubblewrap": "namespaces and a seccomp filter: no network, and only the job's own files",
@@ -37,28 +38,12 @@ LAZY = (
     "statsmodels.api", "pyarrow.parquet", "sqlite3",
 )
 # fmt: on
-# The project is not visible in a sandbox, so the code that runs there travels as text.
-LOADER = """
-import json, sys, types
-
-def load_package(sources):
-    package = sys.modules["_sandbox"] = types.ModuleType("_sandbox")
-    package.__path__ = []
-    for name, source in sources.items():
-        module = sys.modules["_sandbox." + name] = types.ModuleType("_sandbox." + name)
-        module.__package__ = "_sandbox"
-        exec(compile(source, "<sandbox " + name + ">", "exec"), vars(module))
-    return module
-"""
 BOOTSTRAP = f"""{LOADER}
 sys.path[:] = filter(None, sys.path)
+import json
 given = json.load(sys.stdin)
 load_package(given["sources"]).main(given["settings"])
 """
-
-
-def sources(*names: str) -> dict[str, str]:
-    return {name: Path(__file__).with_name(f"{name}.py").read_text(encoding="utf-8") for name in names}
 
 
 @dataclass(frozen=True)
@@ -73,7 +58,7 @@ class Plan:
         """The paths that exist, less those that another one already shows."""
         kept: list[Path] = []
         wanted = [*self.interpreter.visible(), *self.readable]
-        for path in sorted({spelling for path in wanted for spelling in (path, path.resolve())}):
+        for path in sorted({*wanted, *map(Path.resolve, wanted)}):
             if path.exists() and not any(path.is_relative_to(folder) for folder in kept):
                 kept.append(path)
         return list(map(str, kept))

@@ -81,7 +81,7 @@ class LocalSandbox:
         with self._slots.hold(job.deadline) as ticket:
             server = self._warm_server(ticket)
             assert server.control
-            ticket.start_clock(job)
+            ticket.start_clock(job.seconds, job.deadline)
             request = REQUEST.pack(max(1, job.threads), self._wanted)
             with Connection(server.control, request, ticket, self._plan.memory) as connection:
                 yield connection

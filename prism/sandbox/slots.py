@@ -9,7 +9,7 @@ import time
 from collections import deque
 from collections.abc import Iterator
 
-from prism.sandbox.job import Job, Status
+from prism.sandbox.job import Status
 
 
 class Stopped(OSError):
@@ -37,9 +37,9 @@ class Ticket:
             raise Stopped("timeout", "the job ran out of time")
         return left
 
-    def start_clock(self, job: Job) -> None:
-        own = time.monotonic() + job.seconds
-        self.deadline = own if job.deadline is None else min(own, job.deadline)
+    def start_clock(self, seconds: float, deadline: float | None) -> None:
+        own = time.monotonic() + seconds
+        self.deadline = own if deadline is None else min(own, deadline)
 
 
 class Slots:
