@@ -24,7 +24,7 @@ def user_record() -> Path:
 
 
 class Tally(NamedTuple):
-    """Sums over runs. `gain` is in the target's spread or the score's range; `cost` in first-pipeline fits."""
+    """Sums over runs. `gain` is a share of the trivial loss; `cost` is the time against the pipeline before."""
 
     runs: int = 0
     wins: float = 0.0

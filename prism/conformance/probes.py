@@ -1,0 +1,200 @@
+"""Put one block through its checks. This code runs in the sandbox."""
+
+from __future__ import annotations
+
+import ast
+import traceback
+import warnings
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from functools import partial
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from prism.conformance.reference import REFERENCE_MODELS, ReferenceModel
+from prism.conformance.tables import Case, awkward_cases, case_context, noise_case
+from prism.runtime.postprocess import adjust, learn_adjustment
+from prism.runtime.stages import BlockError, Features, Member, Step, plain_frame
+
+# By chance, the correlations that `leaking_column` looks at have a deviation of 0.065.
+LEAK_CORRELATION = 0.33
+
+
+class Breach(Exception):
+    """The block ran, and did what a block must not."""
+
+
+@contextmanager
+def noting(faults: list[str], title: str) -> Iterator[None]:
+    try:
+        yield
+    except Breach as breach:
+        faults.append(f"{title}: {breach}")
+    except Exception as error:
+        cause = error.__cause__ or error if isinstance(error, BlockError) else error
+        frames = traceback.extract_tb(cause.__traceback__)
+        own = [frame for frame in frames if frame.filename in ("block.py", "example.py")]
+        where = f" ({own[-1].filename}, line {own[-1].lineno})" if own else ""
+        faults.append(f"{title}: {type(cause).__name__}: {' '.join(str(cause).split())[:300]}{where}")
+
+
+def reference_step(kind: str) -> Step:
+    return Step("model", "reference model", lambda: partial(ReferenceModel, kind), {})
+
+
+def out_of_fold(steps: list[Step], case: Case) -> np.ndarray:
+    fold = np.random.default_rng(0).permutation(len(case.y)) % 3
+    parts = [
+        Member(steps, case.ctx).fit(case.X[fold != k], case.y[fold != k]).predict(case.X[fold == k])
+        for k in range(3)
+    ]
+    return np.concatenate(parts)[np.argsort(np.argsort(fold, kind="stable"))]
+
+
+def fit_block(step: Step, case: Case) -> Callable[[np.ndarray], pd.DataFrame]:
+    """Fit the block. The function returned gives its output for some of the future rows."""
+    if step.stage == "postprocess":
+        rng, y, classes = np.random.default_rng(0), case.y, case.ctx["n_classes"]
+        if classes:
+            guesses = 0.8 * rng.dirichlet(np.ones(classes), len(y)) + 0.2 * np.eye(classes)[y]
+        else:
+            guesses = y + rng.normal(0, y.std(), len(y))
+        state, later = (
+            learn_adjustment(step, case.ctx, guesses, y),
+            guesses[np.arange(len(case.future)) % len(y)],
+        )
+        return lambda rows: pd.DataFrame(adjust(step, state, case.ctx, later[rows]))
+    if step.stage in ("clean", "features"):
+        features = Features([step], case.ctx)
+        features.fit_transform(case.X, case.y, case.weight)
+        return lambda rows: features.transform(case.future.iloc[rows])
+    steps = [step] if step.stage == "model" else [step, reference_step("linear")]
+    member = Member(steps, case.ctx).fit(case.X, case.y, case.weight)
+    return lambda rows: pd.DataFrame(member.predict(case.future.iloc[rows]))
+
+
+def same_output(first: pd.DataFrame, second: pd.DataFrame) -> bool:
+    if list(first.columns) != list(second.columns):
+        return False
+    numbers = [name for name, dtype in first.dtypes.items() if dtype.kind == "f"]
+    rest = [frame.drop(columns=numbers).reset_index(drop=True) for frame in (first, second)]
+    values = [frame[numbers].to_numpy(float) for frame in (first, second)]
+    return rest[0].equals(rest[1]) and np.allclose(values[0], values[1], 1e-4, 1e-5, equal_nan=True)
+
+
+def check_rows_apart(step: Step, output: Callable[[np.ndarray], pd.DataFrame], whole: pd.DataFrame) -> None:
+    if step.params.get("forecaster"):
+        return
+    for rows in (np.arange(len(whole))[::-2], np.array([0])):
+        if not same_output(whole.iloc[rows], output(rows)):
+            raise Breach("a row's result depends on the other rows being predicted; learn statistics at fit")
+
+
+def check_case(step: Step, case: Case, twice: bool) -> None:
+    everything = np.arange(len(case.future))
+    output = fit_block(step, case)
+    whole = output(everything)
+    check_rows_apart(step, output, whole)
+    if twice and not same_output(whole, fit_block(step, case)(everything)):
+        raise Breach('two fits with one seed differ; seed everything random with ctx["seed"]')
+
+
+def leaking_column(frame: pd.DataFrame, y: np.ndarray) -> str | None:
+    """A column that follows the target, or that sorts like targets together (as leave-one-out codes do)."""
+    for name, column in frame.items():
+        ranks = column.rank(method="dense", na_option="bottom").to_numpy()
+        if np.ptp(ranks) and np.ptp(y):
+            ordered = y[np.argsort(ranks, kind="stable")]
+            direct, neighbours = np.corrcoef(ranks, y)[0, 1], np.corrcoef(ordered[1:], ordered[:-1])[0, 1]
+            if max(abs(direct), neighbours) > LEAK_CORRELATION:
+                return str(name)
+    return None
+
+
+def check_leak(step: Step, case: Case) -> None:
+    frame, y, _ = Features([step], case.ctx).fit_transform(case.X, case.y, None)
+    if name := leaking_column(frame, y):
+        raise Breach(f"column {name!r} leaks each training row's own target; compute it out of fold")
+
+
+def example_case(example: dict[str, Any], skill: dict[str, Any]) -> tuple[Case, np.ndarray]:
+    """The example's table, split; and the held-out targets."""
+    if missing := [name for name in ("table", "TASK", "METRIC", "MODEL") if name not in example]:
+        raise Breach(f"it does not define {', '.join(missing)}")
+    task = example["TASK"]
+    if task not in skill["tasks"] or example["MODEL"] not in REFERENCE_MODELS:
+        raise Breach(f"TASK must be one of {skill['tasks']}, and MODEL one of {list(REFERENCE_MODELS)}")
+    table = example["table"](np.random.default_rng(0))
+    if "target" not in table:
+        raise Breach("the table has no column named target")
+    labels = table.pop("target")
+    y = pd.factorize(labels, sort=True)[0] if task == "classification" else labels.to_numpy(float)
+    X = plain_frame(table, len(table))
+    series = None
+    if task == "forecasting":
+        times = np.unique(X["time"])
+        horizon = example.get("HORIZON", min(14, len(times) // 3))
+        held = (X["time"] >= times[-horizon]).to_numpy()
+        step_days = float(np.median(np.diff(times) / np.timedelta64(1, "D")))
+        count = X["series"].nunique() if "series" in X else 1
+        series = {"step_days": step_days, "periods": [7.0, 365.25], "horizon": horizon, "count": count}
+        series |= {"events": False} | example.get("SERIES", {})
+    else:
+        tail = example.get("HOLDOUT") == "tail"
+        order = np.arange(len(X)) if tail else np.random.default_rng(0).permutation(len(X))
+        held = order >= len(X) - len(X) // 3
+    past, future = X[~held].reset_index(drop=True), X[held].reset_index(drop=True)
+    challenges = {tag: list(columns) for tag, columns in example.get("CHALLENGES", {}).items()}
+    given = {"text": example.get("TEXT", ()), "challenges": challenges, "group": example.get("GROUP")}
+    ctx = case_context(task, example["METRIC"], past, y, series=series, **given)
+    return Case("example", past, y[~held], None, future, ctx), y[held]
+
+
+def measure_effect(step: Step, skill: dict[str, Any]) -> dict[str, Any]:
+    """Held-out predictions without the block and with it, for the parent to score."""
+    example: dict[str, Any] = {"__name__": "example"}
+    exec(compile(skill["example"], "example.py", "exec", dont_inherit=True), example)
+    case, truth = example_case(example, skill)
+    plain = [reference_step(example["MODEL"])]
+    without = Member(plain, case.ctx).fit(case.X, case.y).predict(case.future)
+    if step.stage == "postprocess":
+        state = learn_adjustment(step, case.ctx, out_of_fold(plain, case), case.y)
+        predict = lambda rows: adjust(step, state, case.ctx, without[rows])  # noqa: E731
+    else:
+        member = Member([step] if step.stage == "model" else [step, *plain], case.ctx).fit(case.X, case.y)
+        predict = lambda rows: member.predict(case.future.iloc[rows])  # noqa: E731
+    found = predict(np.arange(len(truth)))
+    check_rows_apart(step, lambda rows: pd.DataFrame(predict(rows)), pd.DataFrame(found))
+    return {"metric": case.ctx["metric"], "truth": truth, "without": without, "with": found}
+
+
+def probe(skill: dict[str, Any]) -> dict[str, Any]:
+    """`skill["block"]` is the block as a function named `block`, as `pipeline.py` would hold it."""
+    warnings.simplefilter("ignore")
+    tree = ast.parse(skill["block"])
+    for statement in tree.body[0].body:  # type: ignore[attr-defined]
+        ast.increment_lineno(statement, -1)  # So that faults cite the lines of the user's own file.
+    names: dict[str, Any] = {"__name__": "block"}
+    exec(compile(tree, "block.py", "exec"), names)
+    fixed = {"forecaster": True} if skill["forecaster"] else {}
+    step = Step(skill["stage"], "block", names["block"], fixed)
+
+    faults: list[str] = []
+    cases = list(awkward_cases(skill))
+    for case in cases:
+        with noting(faults, case.title):
+            check_case(step, case, twice=case is cases[0])
+    for turn, variant in enumerate(skill["variants"]):
+        case = cases[turn % len(cases)]
+        with noting(faults, f"variant {variant} on {case.title}"):
+            fit_block(step._replace(params=variant | fixed), case)(np.arange(len(case.future)))
+    if step.stage in ("rows", "clean", "features"):
+        with noting(faults, "random targets"):
+            check_leak(step, noise_case(skill))
+    effect = None
+    if skill["example"]:
+        with noting(faults, "scripts/example.py"):
+            effect = measure_effect(step, skill)
+    return {"faults": faults, "effect": effect}
