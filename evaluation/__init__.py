@@ -1,0 +1,5 @@
+"""Benchmark suites, scoring, solvers and comparison."""
+
+from evaluation.attempt import Attempt
+
+__all__ = ["Attempt"]

@@ -1,0 +1,156 @@
+"""`prism-bench`. Each command imports what it needs, so that `--help` is quick."""
+
+import json
+import math
+from collections.abc import Sequence
+from contextlib import ExitStack
+from dataclasses import replace
+from pathlib import Path
+from typing import Annotated
+
+import typer
+from typer import Argument, Option
+
+from evaluation.model import Settings
+from prism.cli.errors import fail, run_app
+
+app = typer.Typer(
+    help="Run, score and compare data-science agents on benchmarks.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+)
+
+Data = Annotated[Path | None, Option(help="The suite's data. Without it, a small built-in suite.")]
+SuiteName = Annotated[str, Option("--suite", help="dare, ds1000 or dsgym.")]
+Subset = Annotated[str, Option(help="all, or one part of the suite. For dare: mm, if, xf or cf.")]
+Tasks = Annotated[str | None, Option(help="Only these tasks, separated by commas.")]
+Python = Annotated[Path | None, Option(exists=True, help="ds1000: the interpreter that runs the problems.")]
+
+
+@app.command()
+def run(
+    out: Annotated[Path, Option(help="The results folder. Name it again to resume.")],
+    data: Data = None,
+    suite_name: SuiteName = "dare",
+    subset: Subset = "all",
+    tasks: Tasks = None,
+    solver: Annotated[str | None, Option(help="A name, or your own as module:object.")] = None,
+    budget: Annotated[float | None, Option(help="Seconds a task: 300, or 1000 with --model.")] = None,
+    trials: Annotated[int | None, Option(min=1, help="Search steps a task, in place of the clock.")] = None,
+    seed: Annotated[int, Option(min=0, max=2**31 - 1)] = 0,
+    model: Annotated[str | None, Option(help="The LLM.")] = None,
+    max_tokens: Annotated[int | None, Option(min=1, help="LLM tokens a task, sent and received.")] = None,
+    reply_tokens: Annotated[int | None, Option(min=1, help="The most tokens in one reply.")] = None,
+    reasoning_effort: Annotated[str | None, Option(help="For reasoning models, such as low or high.")] = None,
+    allow_unisolated: Annotated[
+        bool, Option("--allow-unisolated", help="Run an LLM's code even where no sandbox can isolate it.")
+    ] = False,
+    skills: Annotated[Path | None, Option(exists=True, file_okay=False, help="More skills.")] = None,
+    option: Annotated[list[str] | None, Option(metavar="KEY=VALUE", help="A solver's setting.")] = None,
+    sandbox: Annotated[str | None, Option(metavar="URL", help="A SandboxFusion server.")] = None,
+    workers: Annotated[int, Option(min=1, help="Tasks at a time, dividing the cores.")] = 1,
+    threads: Annotated[int | None, Option(min=1, help="Cores a task, in place of an equal share.")] = None,
+    answers: Annotated[
+        Path | None, Option(exists=True, dir_okay=False, help="ds1000: saved answers.")
+    ] = None,
+    python: Python = None,
+    withhold_data: Annotated[bool, Option("--withhold-data", help="Give the solver no files.")] = False,
+    retry_llm_failures: Annotated[
+        bool, Option("--retry-llm-failures", help="On resuming, redo the tasks on which the LLM failed.")
+    ] = False,
+) -> None:
+    """Run one solver with one seed on a suite's tasks, and print its scores."""
+    from evaluation import provenance, results, solvers, suites
+    from evaluation.machines import Local, Machines
+    from evaluation.runner import run_tasks
+    from evaluation.summary import summarise
+
+    if budget is not None and not 0 < budget < math.inf:
+        fail("--budget must be a positive number of seconds.", 2)
+    settings = Settings(
+        suite=suite_name,
+        budget=budget or (1000.0 if model else 300.0),
+        trials=trials,
+        seed=seed,
+        model=model,
+        max_tokens=max_tokens,
+        reply_tokens=reply_tokens,
+        reasoning_effort=reasoning_effort,
+        allow_unisolated=allow_unisolated,
+        skills=_absolute(skills),
+        sandbox=sandbox,
+        python=_absolute(python),
+        answers=_absolute(answers),
+        withhold_data=withhold_data,
+        options=_options(option or []),
+    )
+    kind = suites.load(suite_name)
+    settings = replace(settings, solver=solver or kind.default_solver(settings))
+    solvers.check(settings)
+    with ExitStack() as stack:
+        suite = kind(data, settings)
+        stack.callback(suite.close)
+        chosen = suites.select(suite, subset, tasks)
+        machines: Machines = Local(workers, threads)
+        stack.callback(machines.close)
+        settings = replace(settings, threads=machines.threads)
+        conditions = provenance.conditions(settings, suite, machines.probe(settings))
+        record = {"data": _absolute(data), "types": list(suite.types), "hardware": provenance.hardware()}
+        folder = stack.enter_context(results.open_for_writing(out, conditions, record))
+        if retry_llm_failures:
+            again = {task.folder for task in chosen}
+            folder.keep(
+                [row for row in folder.rows if not (row.get("llm_failure") and row["folder"] in again)]
+            )
+        rows = run_tasks(suite, chosen, settings, machines, folder)
+        print("\n".join([summarise(rows, suite.types), *suite.remarks(rows)]))
+
+
+@app.command()
+def score(
+    folder: Annotated[Path, Argument(exists=True, file_okay=False, help="Holds v1/ or v2/, from any agent.")],
+    data: Data = None,
+    suite_name: Annotated[str | None, Option("--suite", help="dare, ds1000 or dsgym.")] = None,
+    subset: Annotated[str | None, Option(help="Score this whole subset; a missing output counts 0.")] = None,
+    tasks: Tasks = None,
+    python: Python = None,
+    as_json: Annotated[bool, Option("--json", help="Print each task's score.")] = False,
+) -> None:
+    """Score a folder of outputs afresh. Nothing in it is changed."""
+    from evaluation.rescore import rescore
+    from evaluation.summary import summarise
+
+    rows, types = rescore(folder, data, suite_name, subset, tasks, _absolute(python))
+    print(json.dumps(rows, indent=1) if as_json else summarise(rows, types))
+
+
+@app.command()
+def fetch(
+    folder: Annotated[Path, Argument(file_okay=False, help="Where to put it.")] = Path("dare-bench"),
+    url: Annotated[str, Option(help="A git URL.")] = "https://github.com/Snowflake-Labs/dare-bench.git",
+) -> None:
+    """Clone DARE-Bench, and print the folder to pass as --data."""
+    from evaluation.suites.fetch import fetch
+
+    print(fetch(url, folder))
+
+
+def _absolute(path: Path | None) -> str | None:
+    # Not resolved: a virtual environment's interpreter is a link that must stay one.
+    return None if path is None else str(path.absolute())
+
+
+def _options(pairs: Sequence[str]) -> dict[str, str]:
+    options = {}
+    for pair in pairs:
+        key, equals, value = pair.partition("=")
+        if not key or not equals:
+            fail(f"--option takes KEY=VALUE, not {pair!r}.", 2)
+        # A solver runs in a folder of its own, from where a relative path would lead nowhere.
+        options[key] = str(Path(value).absolute()) if value and key in ("record", "python") else value
+    return options
+
+
+def main() -> None:
+    run_app(app)

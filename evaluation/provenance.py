@@ -1,0 +1,54 @@
+"""What a run was made with: code, skills, libraries and hardware."""
+
+from __future__ import annotations
+
+import hashlib
+import platform
+from dataclasses import asdict
+from importlib import metadata
+from pathlib import Path
+from typing import Any
+
+from evaluation.model import Settings, Suite
+from prism.files import file_hash
+
+PACKAGES = ("evaluation", "prism", "profilers", "skills_kb")
+LIBRARIES = ("numpy", "pandas", "scikit-learn", "lightgbm")
+
+
+def conditions(settings: Settings, suite: Suite, isolation: str) -> dict[str, Any]:
+    from skills_kb import Library
+
+    return {
+        **asdict(settings),
+        "answers": settings.answers and file_hash(Path(settings.answers))[:16],
+        "skills": Library.load([Path(settings.skills)] if settings.skills else []).digest,
+        "sandbox": settings.sandbox and "remote",  # the URL may hold credentials
+        "data": suite.digest(),
+        "code": code_version(),
+        "libraries": {name: metadata.version(name) for name in LIBRARIES},
+        "isolation": isolation,
+    }
+
+
+def code_version() -> str:
+    """The release and a hash of its files, which tells edited checkouts apart as a commit id cannot."""
+    root = Path(__file__).parent.parent
+    digest = hashlib.sha256()
+    for package in PACKAGES:
+        for path in sorted((root / package).rglob("[!.]*")):
+            name = path.relative_to(root).as_posix()
+            if path.is_file() and "__pycache__" not in name and not name.startswith("skills_kb/library/"):
+                digest.update(f"{name} {file_hash(path)}\n".encode())
+    return f"{metadata.version('prism-ds-agent')}+{digest.hexdigest()[:12]}"
+
+
+def hardware() -> dict[str, Any]:
+    from prism.sandbox.resources import cores, memory_bytes
+
+    return {
+        "platform": platform.platform(),
+        "python": platform.python_version(),
+        "cores": cores(),
+        "memory_gb": round(memory_bytes() / 2**30, 1),
+    }

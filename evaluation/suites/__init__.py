@@ -1,0 +1,31 @@
+"""The suites, by name. Each is imported only when it is used."""
+
+from __future__ import annotations
+
+from pkgutil import resolve_name
+
+from evaluation.model import Suite, Task
+from profilers.errors import InputError
+
+SUITES = {
+    "dare": "evaluation.suites.dare:DareBench",
+}
+
+
+def load(name: str) -> type[Suite]:
+    if name not in SUITES:
+        raise InputError(f"unknown suite {name!r}; the suites are {', '.join(SUITES)}.")
+    return resolve_name(SUITES[name])
+
+
+def select(suite: Suite, subset: str, names: str | None) -> list[Task]:
+    """The tasks of `subset`; with `names` (separated by commas), only those."""
+    tasks = suite.tasks(subset)
+    if names is not None:
+        wanted = {name.strip() for name in names.split(",")} - {""}
+        if unknown := wanted - {task.name for task in tasks}:
+            raise InputError(f"the subset {subset!r} has no task named {', '.join(sorted(unknown))}.")
+        tasks = [task for task in tasks if task.name in wanted]
+    if not tasks:
+        raise InputError(f"there is no task to run in the subset {subset!r}.")
+    return tasks
