@@ -1,0 +1,86 @@
+"""Turn a reply into blocks, and refuse those that could not run. Nothing here runs one."""
+
+from __future__ import annotations
+
+import ast
+import re
+from collections.abc import Container, Sequence
+from dataclasses import replace
+
+from prism.blocks import STAGES, Block, digest, source_fault
+from prism.llm.conversation import Unusable
+from prism.llm.parsing import fenced
+
+# Postprocess blocks are fitted on the finished ensemble, after the search that the model takes part in.
+WRITTEN_STAGES = tuple(stage for stage in STAGES if stage != "postprocess")
+MOST_BLOCKS = 4
+HEADER = re.compile(r"^# *(stage|name|skills|forecaster) *:(.*)\n", re.MULTILINE | re.IGNORECASE)
+# Models add it by habit. It cannot stand inside a function, and a block works the same without it.
+FUTURE = re.compile(r"^from __future__ import annotations *\n+", re.MULTILINE)
+
+
+def sources_in(text: str) -> list[str]:
+    sources = [source for source in fenced(text) or [text] if "def build" in source]
+    if not sources:
+        raise Unusable("it holds no fenced block that defines build(ctx)" if text.strip() else "it is empty")
+    return sources
+
+
+def split_header(source: str) -> tuple[dict[str, str], str]:
+    header = {key.lower(): value.strip() for key, value in HEADER.findall(source)}
+    source = FUTURE.sub("", HEADER.sub("", source)).strip() + "\n"
+    if fault := source_fault(source):
+        raise Unusable(fault)
+    return header, source
+
+
+def redraft(block: Block, source: str) -> Block:
+    """The block with repaired text, and with timestamps if the repair finds that it needs them."""
+    header, source = split_header(source)
+    params = {**block.params, **forecaster_params(header, block.stage)}
+    return replace(block, source=source, params=params, author="llm")
+
+
+def forecaster_params(header: dict[str, str], stage: str) -> dict[str, bool]:
+    return {"forecaster": True} if stage == "model" and header.get("forecaster", "").lower() == "true" else {}
+
+
+def draft(source: str, task: str, asked: str | None, skills: Container[str]) -> Block:
+    """Only the `skills` that exist are credited. A stage that the header leaves out is told from the code."""
+    header, source = split_header(source)
+    named = header.get("stage", "").lower()
+    stage = named if named in STAGES else implied_stage(source, asked)
+    if stage not in WRITTEN_STAGES or (stage == "target" and task == "classification"):
+        raise Unusable(f"this pipeline takes no {stage} block")
+    name = "-".join(re.findall("[a-z0-9]+", header.get("name", "").lower()))[:40].strip("-")
+    drawn_on = dict.fromkeys(
+        word for word in re.findall(r"[\w-]+", header.get("skills", "")) if word in skills
+    )
+    params = forecaster_params(header, stage) if task == "forecasting" else {}
+    return Block(stage, name or f"{stage}-{digest(source)[:4]}", source, params, "llm", tuple(drawn_on))
+
+
+def implied_stage(source: str, asked: str | None) -> str:
+    def defines(method: str) -> bool:
+        return re.search(rf"\bdef {method}\(", source) is not None
+
+    if defines("fit_resample"):
+        return "rows"
+    if defines("inverse_transform"):
+        return "target"
+    if defines("predict(?:_proba)?") or not defines("transform"):
+        return "model"
+    return "clean" if asked == "clean" else "features"
+
+
+def renamed(block: Block, others: Sequence[Block]) -> Block:
+    """A failure is traced by name, so no two blocks of a pipeline may share one."""
+    name, number = block.name, 1
+    while any(other.name == name for other in others):
+        number += 1
+        name = f"{block.name}-{number}"
+    return replace(block, name=name)
+
+
+def rationale(block: Block) -> str:
+    return " ".join((ast.get_docstring(ast.parse(block.source)) or "").split("\n\n")[0].split())[:300]

@@ -1,0 +1,33 @@
+"""The prompts are the files in `prompts/`. Values are inserted as text and never read as templates."""
+
+from __future__ import annotations
+
+import json
+import re
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+import jinja2
+
+
+def fence(text: str, language: str = "python") -> str:
+    """Fenced so that no backticks in the text can close it."""
+    ticks = "`" * max([3, *(len(run) + 1 for run in re.findall("`+", text))])
+    return f"{ticks}{language}\n{text.strip()}\n{ticks}"
+
+
+@cache
+def environment() -> jinja2.Environment:
+    loaded = jinja2.Environment(
+        loader=jinja2.FileSystemLoader(Path(__file__).with_name("prompts")),
+        undefined=jinja2.StrictUndefined,
+        trim_blocks=True,
+        keep_trailing_newline=True,
+    )
+    loaded.filters.update(fence=fence, json=lambda value: json.dumps(value, ensure_ascii=False))
+    return loaded
+
+
+def render(name: str, /, **values: Any) -> str:
+    return environment().get_template(f"{name}.md").render(values).strip()
