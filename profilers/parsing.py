@@ -1,0 +1,158 @@
+"""Cells to typed values, by a reading that was fixed on the training rows.
+
+Each cell is read on its own, so a row's values never depend on the rest of its file. This module is
+copied into `pipeline.py`.
+"""
+
+from __future__ import annotations
+
+import math
+import re
+from collections.abc import Iterable, Mapping
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+# Spellings of "no value". Among numbers and dates they are always missing; as labels they may be meant.
+MISSING_WORDS = ("NA", "N/A", "n/a", "NaN", "nan", "NULL", "null", "#N/A", "<NA>", "\\N", "NaT")
+MAGNITUDES = {"k": 1e3, "K": 1e3, "M": 1e6, "B": 1e9, "bn": 1e9}
+TRUTH_VALUES = {"true": 1.0, "false": 0.0}
+WRITTEN_NUMBER = re.compile(
+    r"(?P<before>[-+(]?\s*(?:(?:[A-Z]{1,2})?[$€£¥₹₩₽₺₪]|USD|EUR|GBP|CHF|INR|JPY|Rs\.?|Rp)?\s*[-+(]?)"
+    r"(?P<digits>[0-9]{1,3}(?:[ '’][0-9]{3})+(?:[.,][0-9]+)?|[0-9][0-9.,]*|[.,][0-9]+)"
+    r"(?P<exponent>[eE][-+]?[0-9]{1,3})?\s*(?P<unit>[^\s\d()+-][^\d()]{0,14})?(?P<after>[-)]?)"
+)
+
+
+def decimal_mark(digits: str) -> str | None:
+    """The decimal mark that a number's own spelling shows, if it does.
+
+    >>> [decimal_mark(digits) for digits in ("1.234,5", "1,234,567", "0,125", "1,234", "12")]
+    [',', '.', ',', None, None]
+    """
+    marks = re.findall("[.,]", digits)
+    if not marks or re.fullmatch(r"[1-9]\d{0,2}[.,]\d{3}", digits):
+        return None
+    if marks.count(marks[-1]) > 1:
+        return "." if marks[-1] == "," else ","
+    return marks[-1]
+
+
+def split_number(text: str, decimal: str = ".") -> tuple[float, str]:
+    """A written number's value and unit. `decimal` settles only what the spelling leaves open.
+
+    >>> split_number("-$1,200"), split_number("1.234,5 km")
+    ((-1200.0, ''), (1234.5, 'km'))
+    """
+    match = WRITTEN_NUMBER.fullmatch(re.sub(r"\s+", " ", text).replace("−", "-").strip())
+    if not match:
+        return TRUTH_VALUES.get(text.strip().lower(), math.nan), ""
+    whole, _, fraction = match["digits"].partition(decimal_mark(match["digits"]) or decimal)
+    if not re.fullmatch(r"\d*|\d{1,3}(\D\d{2,3})*\D\d{3}", whole) or not re.fullmatch(r"\d*", fraction):
+        return math.nan, ""
+    value = float(re.sub(r"\D", "", whole) + f".{fraction}0{match['exponent'] or ''}")
+    negative = re.search(r"[-(]", match["before"] + match["after"])
+    return -value if negative else value, (match["unit"] or "").strip()
+
+
+def read_number(text: str, decimal: str, expected_unit: str) -> float:
+    value, unit = split_number(text, decimal)
+    if unit in ("", expected_unit):
+        return value
+    if expected_unit:
+        return math.nan
+    return value / 100 if unit == "%" else value * MAGNITUDES.get(unit, 1.0)
+
+
+def distinct_cells(values: pd.Series) -> tuple[np.ndarray, list[str]]:
+    """Each row's code and the distinct cells as trimmed text. A missing cell's code is -1."""
+    codes, cells = pd.factorize(values)
+    return codes, [str(cell).strip() for cell in cells.tolist()]
+
+
+def parse_numbers(values: pd.Series, spec: Mapping[str, Any]) -> np.ndarray:
+    """Floats; what is infinite or no number is NaN."""
+    if pd.api.types.is_numeric_dtype(values):
+        numbers = values.to_numpy(dtype="float64", na_value=np.nan)
+    else:
+        decimal = spec.get("decimal") or values.attrs.get("decimal", ".")
+        codes, cells = distinct_cells(values)
+        plain = re.compile(r"-?[0-9]+(\.[0-9]+)?" if decimal == "." else "-?[0-9]+").fullmatch
+        read = [float(c) if plain(c) else read_number(c, decimal, spec.get("unit", "")) for c in cells]
+        numbers = np.array([*read, np.nan])[codes]
+    return np.where(np.isfinite(numbers), numbers, np.nan)
+
+
+def dates_in_format(cells: pd.Series, layout: str) -> pd.Series:
+    """`layout` is a `strptime` format, "ISO8601", or "epoch-s" or "epoch-ms"; `Q%q` is a quarter."""
+    if layout.startswith("epoch-"):
+        milliseconds = pd.to_numeric(cells, errors="coerce") * (1000 if layout == "epoch-s" else 1)
+        return pd.to_datetime(milliseconds.where(milliseconds.abs() < 9e12), unit="ms", utc=True)
+    if "%q" in layout:
+        cells = cells.str.replace(r"Q([1-4])", lambda m: f"Q{3 * int(m[1]) - 2:02}", regex=True)
+    if layout == "ISO8601":
+        # pandas would take a bare number for a year, and "now" for the clock.
+        cells = cells.where(cells.str.match(r"\d{4}-\d\d?-\d"))
+    cells = cells.mask(cells.isin(["now", "today"]))
+    return pd.to_datetime(cells, format=layout.replace("%q", "%m"), errors="coerce", utc=True)
+
+
+def naive_utc(dates: pd.Series) -> np.ndarray:
+    """Years that nanosecond timestamps cannot hold are missing, since many libraries overflow on them."""
+    if dates.dt.tz is not None:
+        dates = dates.dt.tz_convert(None)
+    return dates.where(dates.dt.year.between(1678, 2261)).to_numpy(dtype="datetime64[us]")
+
+
+def parse_dates(values: pd.Series, spec: Mapping[str, Any]) -> np.ndarray:
+    """UTC timestamps without a zone; what cannot be read is NaT. ISO dates are always understood."""
+    if pd.api.types.is_datetime64_any_dtype(values):
+        return naive_utc(values)
+    codes, texts = distinct_cells(values)
+    cells = pd.Series([tidy_date(text) for text in texts], dtype=object)
+    dates = np.full(len(cells) + 1, np.datetime64("NaT"), dtype="datetime64[us]")
+    for layout in dict.fromkeys([*spec.get("formats", ()), "ISO8601"]):
+        unread = np.flatnonzero(np.isnat(dates[:-1]))
+        if len(unread):
+            dates[unread] = naive_utc(dates_in_format(cells.iloc[unread], layout))
+    return dates[codes]
+
+
+def tidy_date(text: str) -> str:
+    """Drop what `strptime` cannot read: "3rd", "Sept", " UTC", and the ".0" of a date stored as a float."""
+    if text[:1].isdigit() and text[-1:].isdigit() and text[4:5] == "-":
+        return text
+    text = re.sub(r"(?<=\d)(st|nd|rd|th)\b|(?<=Sep)t\b| ?(UTC|GMT)$|(UTC|GMT)(?=[-+])", "", text)
+    return re.sub(r"^(\d+)\.0$", r"\1", " ".join(text.split()))
+
+
+def parse_strings(values: pd.Series, spec: Mapping[str, Any]) -> np.ndarray:
+    """Trimmed strings, NaN for missing. "3.0" is "3", as a code comes out of a column of floats."""
+    codes, cells = distinct_cells(values)
+    missing = {"", *spec.get("missing", ())}
+    cells = [c[:-2] if c.endswith(".0") and c[:-2].lstrip("-").isdigit() else c for c in cells]
+    return np.array([*(np.nan if c in missing else c for c in cells), np.nan], dtype=object)[codes]
+
+
+def typed_frame(frame: pd.DataFrame, specs: Iterable[Mapping[str, Any]]) -> pd.DataFrame:
+    """The columns that `specs` name, in that order, as floats, strings and dates, with a fresh index."""
+    columns = {}
+    for spec in specs:
+        values = frame[spec["name"]]
+        if spec["kind"] in ("numeric", "numeric_text"):
+            columns[spec["name"]] = pd.Series(parse_numbers(values, spec), copy=False)
+        elif spec["kind"] == "date":
+            columns[spec["name"]] = pd.Series(parse_dates(values, spec), copy=False)
+        else:
+            columns[spec["name"]] = pd.Series(parse_strings(values, spec), dtype=object, copy=False)
+    return pd.DataFrame(columns, index=pd.RangeIndex(len(frame)))
+
+
+def target_values(values: pd.Series, spec: Mapping[str, Any]) -> np.ndarray:
+    """Class codes or values, as floats. NaN marks a row to leave out."""
+    if not spec.get("classes"):
+        return parse_numbers(values, spec)
+    code_of = {label.strip(): float(code) for code, label in enumerate(spec["classes"])}
+    codes, cells = distinct_cells(values)
+    return np.array([*(code_of.get(cell, np.nan) for cell in cells), np.nan])[codes]

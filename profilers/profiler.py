@@ -1,0 +1,205 @@
+"""A table in, a frozen profile out."""
+
+from __future__ import annotations
+
+from collections.abc import Collection, Iterator, Sequence
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+
+from profilers.column_challenges import column_challenges
+from profilers.errors import InputError
+from profilers.kinds import describe_column
+from profilers.model import FEATURE_KINDS, Challenge, Column, Modality, Profile, Target
+from profilers.names import counted, is_id_name, listed, require_columns
+from profilers.sample import Measured, measure, sample_rows
+from profilers.table_challenges import (
+    find_duplicates,
+    find_groups,
+    find_shift,
+    relation_challenges,
+    size_challenges,
+)
+from profilers.targets import RARE_ROWS, describe_target, target_challenges
+
+
+def profile(
+    train: pd.DataFrame,
+    targets: Sequence[str] | str = (),
+    *,
+    test: pd.DataFrame | None = None,
+    task: str | None = None,
+    metric: str | None = None,
+    id_column: str | None = None,
+    group: str | None = None,
+    ignore: Collection[str] = (),
+    dayfirst: bool | None = None,
+    unattended: bool = False,
+    seed: int = 0,
+) -> Profile:
+    """Describe the columns, the targets and what makes them hard to predict.
+
+    Columns in `ignore`, and those that `test` lacks, are left out. `id_column` may be in `test` alone.
+    Where a reading is ambiguous this raises, unless `unattended`: then it takes the likeliest and warns.
+    """
+    train = train.rename(columns=str)
+    test = None if test is None or test.empty else test.rename(columns=str)
+    targets = [targets] if isinstance(targets, str) else list(targets)
+    require_columns([*targets, *ignore, *filter(None, [group])], train.columns)
+    if id_column is not None and (test is None or id_column not in test):
+        require_columns([id_column], train.columns)
+    if train.empty:
+        raise InputError("The training table has no rows.")
+    notes, warnings = list(train.attrs.get("notes", ())), []
+    if doubt := train.attrs.get("doubt"):
+        if not unattended:
+            raise InputError(doubt)
+        warnings.append(f"{doubt} Took {train.attrs['decimal']!r}.")
+
+    described = [describe_target(train[name], task, metric) for name in targets]
+    names = [name for name in train if name not in targets and (name not in ignore or name == group)]
+    absent = [name for name in names if test is not None and name not in test]
+    if lost := [name for name in absent if name not in (id_column, group)]:
+        warnings.append(f"Left out {listed(lost, 8)}, which the test rows lack.")
+    columns = {
+        name: _identifier(train[name])
+        if name == id_column
+        else describe_column(
+            train[name], position=train.columns.get_loc(name), dayfirst=dayfirst, unattended=unattended
+        )
+        for name in names
+        if name not in lost
+    }
+
+    rows = sample_rows(len(train), len(columns), seed)
+    measured = _measure(columns, train.take(rows), test, group, seed)
+    grouping, group, recurs = find_groups(measured, group)
+    if task == "forecasting":  # its folds are cut by time, and its entities are features
+        grouping, group = None, None
+    if group is not None and (not recurs or group in ignore or group in absent):
+        columns[group] = replace(columns[group], kind="identifier")
+    features = [column for column in measured if columns[column.name].kind in FEATURE_KINDS]
+    duplicates, together = find_duplicates(features)
+    challenges = [
+        *size_challenges(len(train), len(features)),
+        *column_challenges(features),
+        *filter(None, [grouping, duplicates]),
+        *find_shift(features),
+    ]
+    for target, y in described:
+        challenges += [*target_challenges(target, y), *relation_challenges(features, target, y[rows])]
+        notes += _target_notes(target, y, inferred=not (task or metric))
+
+    if group is not None:
+        notes.append(f"Rows with the same {group!r} share a fold, so the score is for new ones.")
+    if together:
+        notes.append("Repeated rows share a fold, so the score is for new rows.")
+    if len(rows) < len(train):
+        notes.append(f"Challenges in the features were measured on {len(rows):,} random rows.")
+    found = tuple(columns.values())
+    return Profile(
+        rows=len(train),
+        modality=_modality(found, task),
+        columns=found,
+        targets=tuple(target for target, _ in described),
+        challenges=tuple(sorted(challenges, key=lambda challenge: -challenge.severity)),
+        id_column=id_column or _evident_id(found, train, test, targets),
+        group=group,
+        keep_duplicates_together=together,
+        warnings=(*_risks(challenges, [t for t, _ in described], found), *warnings, *_column_warnings(found)),
+        notes=(*notes, *_column_notes(found)),
+    )
+
+
+def _identifier(values: pd.Series) -> Column:
+    examples = tuple(map(str, values.head(3).dropna()))
+    return Column(
+        str(values.name), "identifier", values.nunique(), float(values.isna().mean()), examples=examples
+    )
+
+
+def _measure(
+    columns: dict[str, Column], train: pd.DataFrame, test: pd.DataFrame | None, group: str | None, seed: int
+) -> list[Measured]:
+    if test is not None:
+        test = test.take(sample_rows(len(test), len(columns), seed))
+    return [
+        measure(column, train[name], None if test is None else test.get(name))
+        for name, column in columns.items()
+        if column.kind in FEATURE_KINDS or name == group
+    ]
+
+
+def _modality(columns: Sequence[Column], task: str | None) -> Modality:
+    kinds = {column.kind for column in columns if column.kind in FEATURE_KINDS}
+    if task == "forecasting":
+        return "time_series"
+    return "text" if kinds == {"text"} else "tabular_text" if "text" in kinds else "tabular"
+
+
+def _evident_id(
+    columns: Sequence[Column], train: pd.DataFrame, test: pd.DataFrame | None, targets: Sequence[str]
+) -> str | None:
+    """A unique identifier, by preference one that is named so; it may be in the test table alone."""
+    names = [column.name for column in columns if column.kind == "identifier"]
+    if test is not None:
+        names += [name for name in test if name not in train and name not in targets and is_id_name(name)]
+    table = train if test is None else test
+    unique = [name for name in names if name in table and table[name].is_unique and not table[name].hasnans]
+    return min(unique, key=lambda name: (name.startswith("Unnamed"), not is_id_name(name)), default=None)
+
+
+def _target_notes(target: Target, y: np.ndarray, inferred: bool) -> Iterator[str]:
+    if left_out := len(y) - target.rows:
+        yield f"Left out {counted(left_out, 'row')} whose {target.name!r} is blank, infinite or unreadable."
+    counts = np.bincount(y[np.isfinite(y)].astype(int)) if target.classes else []
+    if rare := [label for label, rows in zip(target.classes, counts, strict=True) if rows < RARE_ROWS]:
+        yield f"Rare classes of {target.name!r}, with fewer than {RARE_ROWS} rows each: {listed(rare, 10)}."
+    if inferred and len(target.classes) > 2 and all(label.strip().isdigit() for label in target.classes):
+        yield f"Took the numbers in {target.name!r} for classes; --task regression treats them as amounts."
+
+
+def _risks(
+    challenges: Sequence[Challenge], targets: Sequence[Target], columns: Sequence[Column]
+) -> Iterator[str]:
+    for leak in (challenge for challenge in challenges if challenge.tag == "suspected-leak"):
+        yield (
+            f"Suspected leak: {listed(leak.columns)} alone can predict {leak.target!r} almost perfectly. If that "
+            "is not known at the time of prediction, the score is too good to be true: leave it out with --drop."
+        )
+    for target in targets:
+        if len(target.classes) == 1:
+            yield f"The target {target.name!r} has one class only, so that class is always predicted."
+        elif not target.classes and target.figures["min"] == target.figures["max"]:
+            yield f"The target {target.name!r} is constant, so that value is always predicted."
+        elif len(target.classes) > max(20, target.rows / 2):
+            yield f"Most rows have a class of {target.name!r} to themselves. Is it the right target?"
+        if target.rows < 30:
+            yield f"Only {counted(target.rows, 'row')} to learn {target.name!r} from: the score is a rough guess."
+    if targets and not any(column.kind in FEATURE_KINDS for column in columns):
+        yield "No column can serve as a feature, so every row gets the same prediction."
+
+
+def _column_warnings(columns: Sequence[Column]) -> Iterator[str]:
+    if media := [column.name for column in columns if column.kind == "media"]:
+        yield f"Images, audio and video are not supported: left out the paths in {listed(media)}."
+    for column in columns:
+        if order := column.parse.get("guessed"):
+            yield (
+                f"Day and month cannot be told apart in {column.name!r}; read {order}. "
+                "--dayfirst or --monthfirst settles it."
+            )
+        if unread := int(column.figures.get("unread", 0)):
+            what = "dates" if "formats" in column.parse else "numbers"
+            yield f"{column.name!r}: {counted(unread, 'cell')} could not be read as {what}; treated as missing."
+
+
+def _column_notes(columns: Sequence[Column]) -> Iterator[str]:
+    for kind, note in (
+        ("identifier", "Identifiers are not features: {}."),
+        ("constant", "Left out as constant or blank: {}."),
+        ("numeric_text", "Read as numbers although written as text: {}."),
+    ):
+        if names := [column.name for column in columns if column.kind == kind]:
+            yield note.format(listed(names, 8))
