@@ -1,0 +1,35 @@
+import pandas as pd
+
+PRIOR_ROWS = 2
+
+
+class SeriesSeasonMeans:
+    def __init__(self, ctx):
+        self.time, self.entities, self.monthly = ctx["time"], ctx["entities"], ctx["series"]["step_days"] > 7
+
+    def groups(self, X):
+        when = X[self.time].dt
+        slot = (when.month if self.monthly else when.dayofweek * 24 + when.hour).astype(float)
+        return [pd.util.hash_pandas_object(X[self.entities].assign(_=key), index=False) for key in (0, slot)]
+
+    def with_means(self, X, series, cell):
+        level = series["sum"] / series["size"]
+        shrunk = (cell["sum"].fillna(0) + PRIOR_ROWS * level) / (cell["size"].fillna(0) + PRIOR_ROWS)
+        return X.assign(**{"series mean": level, "series mean at this slot": shrunk})
+
+    def fit_transform(self, X, y):
+        self.totals, earlier, order = [], [], X[self.time].rank(method="dense").fillna(0)
+        for group in self.groups(X):
+            sums = pd.Series(y).groupby([group, order]).agg(["sum", "size"])
+            self.totals.append(sums.groupby(level=0).sum())
+            before = sums.groupby(level=0).cumsum() - sums
+            earlier.append(before.reindex(pd.MultiIndex.from_arrays([group, order])).set_axis(X.index))
+        return self.with_means(X, *earlier)
+
+    def transform(self, X):
+        pairs = zip(self.totals, self.groups(X), strict=True)
+        return self.with_means(X, *(totals.reindex(group).set_axis(X.index) for totals, group in pairs))
+
+
+def build(ctx):
+    return SeriesSeasonMeans(ctx)
