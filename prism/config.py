@@ -20,7 +20,7 @@ CONFIGURABLE = (
     "token_cap",
     "reply_tokens",
     "reasoning_effort",
-    "send_values",
+    "no_values",
     "sandbox",
     "allow_unisolated",
     "budget",

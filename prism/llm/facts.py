@@ -67,7 +67,7 @@ class Facts:
         if column.name in self.meanings:
             facts["meaning"] = self.meanings[str(column.name)]
         present = column.dropna()
-        if not self.run.settings.send_values or present.empty:
+        if self.run.settings.no_values or present.empty:
             return facts
         if role == "numeric":
             return {**facts, **spread(present.to_numpy())}
@@ -77,7 +77,7 @@ class Facts:
         return {**facts, "examples": [shortened(str(value), EXAMPLE_LENGTH) for value in commonest]}
 
     def target(self, problem: Problem) -> dict[str, Any]:
-        values = self.run.settings.send_values
+        values = not self.run.settings.no_values
         if not problem.classes:
             shape = {"distinct": len(np.unique(problem.y)), "skew": figure(pd.Series(problem.y).skew(), 2)}
             return {**shape, **(spread(problem.y) if values else {"negative": bool(problem.y.min() < 0)})}
@@ -93,7 +93,7 @@ class Facts:
                 "memory": "It ran out of memory. Make it several times smaller.",
                 "crash": "Its process died without a traceback.",
             }[trial.status]
-        if self.run.settings.send_values:
+        if not self.run.settings.no_values:
             return trial.error.strip()[-2000:]
         sources = "\n".join(block.source for block in trial.pipeline.blocks)
         return without_values(trial.error, sources, map(str, problem.X))

@@ -15,12 +15,12 @@ def file(tmp_path, monkeypatch):
 
 
 def test_flags_beat_the_environment_which_beats_the_file(file, monkeypatch):
-    file.write_text('model = "from-file"\nbudget = 10\nseed = 1\nsend-values = false\n')
+    file.write_text('model = "from-file"\nbudget = 10\nseed = 1\nno-values = true\n')
     monkeypatch.setenv("PRISM_BUDGET", "20.5")
     monkeypatch.setenv("PRISM_SEED", "2")
     settings = Settings(**configured({"seed": 0, "model": None, "skills": [], "target": ["y"]}))
     assert (settings.model, settings.budget, settings.seed) == ("from-file", 20.5, 0)
-    assert (settings.send_values, settings.target) == (False, ("y",))
+    assert (settings.no_values, settings.target) == (True, ("y",))
 
 
 def test_a_flag_can_turn_off_what_the_environment_turned_on(file, monkeypatch):
@@ -66,8 +66,8 @@ def test_a_fault_in_the_file_is_named(file, text, words):
 
 
 def test_a_fault_in_a_variable_is_named(file, monkeypatch):
-    monkeypatch.setenv("PRISM_SEND_VALUES", "perhaps")
-    with pytest.raises(InputError, match="PRISM_SEND_VALUES"):
+    monkeypatch.setenv("PRISM_NO_VALUES", "perhaps")
+    with pytest.raises(InputError, match="PRISM_NO_VALUES"):
         configured({})
 
 
