@@ -1,4 +1,4 @@
-"""Notebooks in which the distiller saw a skill's technique. Kept with the user's skills, never in the package."""
+"""Notebooks in which the distiller saw a skill's technique, kept beside the user's skills."""
 
 from __future__ import annotations
 
@@ -19,9 +19,11 @@ CREATE TABLE IF NOT EXISTS evidence (
     skill TEXT, notebook TEXT, place TEXT, by_llm INTEGER, PRIMARY KEY (skill, notebook)
 );
 CREATE TABLE IF NOT EXISTS passages (
-    id TEXT PRIMARY KEY, stage TEXT, code TEXT, heading TEXT, outcome TEXT
+    id TEXT PRIMARY KEY, stage TEXT, calls TEXT, code TEXT, heading TEXT, outcome TEXT
 );
-CREATE TABLE IF NOT EXISTS sightings (passage TEXT, notebook TEXT, place TEXT, PRIMARY KEY (passage, notebook));
+CREATE TABLE IF NOT EXISTS sightings (
+    passage TEXT, notebook TEXT, place TEXT, PRIMARY KEY (passage, notebook)
+);
 CREATE INDEX IF NOT EXISTS evidence_by_notebook ON evidence (notebook);
 CREATE INDEX IF NOT EXISTS sightings_by_notebook ON sightings (notebook);
 PRAGMA user_version = {FORMAT};
@@ -39,6 +41,7 @@ def ledger(folder: Path, create: bool = False) -> Iterator[sqlite3.Connection]:
                 raise SkillError(f"{path} has format {version}, and this version of PRISM reads {FORMAT}")
             if create:
                 database.executescript(SCHEMA)
+                database.execute("PRAGMA synchronous = NORMAL")
             yield database
     except sqlite3.DatabaseError as error:
         raise SkillError(f"{path} cannot be used ({error}); if it is damaged, delete it") from None

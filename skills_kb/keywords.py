@@ -13,8 +13,8 @@ STOP_WORDS = frozenset(
     re.findall(
         r"\w+",
         "a about an and any are as at be been but by can do does for from get has have how i if in into is it "
-        "its just like me my of on or our should so some than that the their them then there these they this "
-        "to us was way we what when where which while will with would you your",
+        "its just like me my of on or our should so some than that the their them then there these they "
+        "this to us was way we what when where which while will with would you your",
     )
 )
 SUFFIX = re.compile(r"(?<=\w{3})(ations?|ness|ing|ie[sd]|e[sd]|ly|(?<!s)s|e|y)$")

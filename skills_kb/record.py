@@ -24,7 +24,7 @@ def user_record() -> Path:
 
 
 class Tally(NamedTuple):
-    """Sums over runs. `gain` is a share of the trivial loss; `cost` is the time against the pipeline before."""
+    """Sums over runs. `gain` is a share of the trivial loss; `cost` is time over that without it."""
 
     runs: int = 0
     wins: float = 0.0
@@ -78,7 +78,7 @@ class Record:
         tallies[challenge or GENERAL] = tallies.get(challenge or GENERAL, Tally()).plus(tally)
 
     def chance(self, skill: Skill, challenge: str | None) -> float:
-        """How likely a trial is to pay: `priority`, moved by the skill's other runs, then by this challenge's."""
+        """How likely a trial is to pay: `priority`, moved by runs elsewhere, then by this challenge's."""
         tallies = self.tallies.get(skill.name)
         if not tallies:
             return skill.priority

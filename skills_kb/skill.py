@@ -14,7 +14,7 @@ from skills_kb.errors import SkillError
 BLOCK_STAGES = ("rows", "clean", "features", "target", "model", "postprocess")
 STAGES = (*BLOCK_STAGES, "validation", "ensemble")
 TASKS = ("classification", "regression", "forecasting")
-SOURCE_LINE = re.compile(r"^[-*] +([a-z]+: .*\burl: .*|(?:url|competition|file): .*)$", re.MULTILINE)
+SOURCE_LINE = re.compile(r"^[-*] +((?:competition|place|medal|url|file): .*)$", re.MULTILINE)
 
 
 class Skill(NamedTuple):

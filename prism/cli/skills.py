@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from prism.cli import skills_admit, skills_learn
+from prism.cli import skills_admit, skills_distill, skills_learn
 from prism.cli.skills_options import SkillsFolder, SkillsFolders, home_for, open_library, plain
 
 if TYPE_CHECKING:
@@ -137,6 +137,7 @@ def new(
 
 app.command()(skills_admit.check)
 app.command()(skills_admit.add)
+app.command()(skills_distill.distill)
 
 
 @app.command()

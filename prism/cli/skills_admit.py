@@ -1,4 +1,4 @@
-"""The `prism skills` commands that run code in the sandbox: check, add and distill."""
+"""The `prism skills` commands that run code in the sandbox: check and add."""
 
 from __future__ import annotations
 
@@ -72,9 +72,8 @@ def check(
     with open_checker(sandbox, allow_unisolated, min(jobs or cores(), len(chosen) or 1)) as checker:
         for skill, verdict in zip(chosen, checker.check_all(chosen), strict=True):
             counts[verdict.status] += 1
-            note = ""
-            if verdict.status == "passed":
-                note = f"  ({verdict.effect or ('no example, so no effect shown' if skill.executable else 'prose')})"
+            shown = verdict.effect or ("no example, so no effect shown" if skill.executable else "prose")
+            note = f"  ({shown})" if verdict.status == "passed" else ""
             lines = [f"{verdict.status:<8} {skill.name}{note}", *verdict.reasons]
             print(plain("\n         ".join(lines)), flush=True)
     summary = ", ".join(f"{count} {status}" for status, count in counts.items())

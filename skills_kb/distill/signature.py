@@ -131,12 +131,22 @@ class Signature:
         for groups in self.alternatives:
             if not all(groups) or all(term.absent for term in groups[0]):
                 raise SkillError(f"recognise has a part that asks for nothing: {text!r}")
+        # Terms without wildcards come first, as they are the quickest to rule out.
+        self.essentials = [
+            sorted(
+                (t for terms in groups for t in terms if not t.absent), key=lambda term: bool(term.pattern)
+            )
+            for groups in self.alternatives
+        ]
+
+    def may_be_in(self, facts: frozenset[str]) -> bool:
+        """A quick test on a whole file, which spares looking at its passages one by one."""
+        return any(all(term.occurs(facts) for term in terms) for terms in self.essentials)
 
     def find(self, passage: Sequence[Statement], everything: frozenset[str]) -> int | None:
         """The line where the technique is, if anywhere. `everything` is the union of the passage's facts."""
-        for groups in self.alternatives:
-            plain = (term for terms in groups for term in terms if not term.absent and not term.pattern)
-            if all(term.occurs(everything) for term in plain):
+        for groups, essential in zip(self.alternatives, self.essentials, strict=True):
+            if all(term.occurs(everything) for term in essential):
                 lines = [line_of(terms, passage, everything) for terms in groups]
                 if None not in lines:
                     return lines[0]

@@ -1,0 +1,148 @@
+"""Split a notebook or script into passages, by parsing alone."""
+
+from __future__ import annotations
+
+import ast
+import json
+import re
+import textwrap
+import warnings
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+
+from skills_kb.distill.finding import PYTHON
+from skills_kb.distill.signature import Statement, statements
+
+LARGEST_FILE = 100 * 2**20
+LONGEST_CELL = 2**20
+PASSAGE_LINES = 40
+CELL_MARK = re.compile(r"# ?(In ?\[[\d ]*\]|%%)")
+MAGIC = re.compile(
+    r"^([ \t]*)(?:[\w, ]+= *)?(?:![\w./ ]|%[A-Za-z]|\?|(?:pip3?|conda) install |ls$|pwd$).*|^[\w.]+\?+$"
+)
+PYTHON_CELL_MAGICS = ("time", "timeit", "capture", "prun", "writefile")
+PYTHON_2 = re.compile(
+    r"""^\s*(print +[^\s(=]|exec +["']|except +[\w.]+ *, *\w+ *:|raise +\w+ *,)""", re.MULTILINE
+)
+
+
+class Unreadable(Exception):
+    """Why a file is skipped."""
+
+
+@dataclass(frozen=True)
+class Passage:
+    """A function, a class, or a run of statements. `cell` is 0 in a script; `heading` is the text above."""
+
+    code: str
+    cell: int
+    line: int
+    heading: str
+    statements: list[Statement]
+
+    @cached_property
+    def facts(self) -> frozenset[str]:
+        return frozenset().union(*(statement.facts for statement in self.statements))
+
+    def place(self, line: int | None = None) -> str:
+        return f"cell {self.cell}, line {line or self.line}" if self.cell else f"line {line or self.line}"
+
+
+def read_file(path: Path) -> bytes:
+    if path.suffix.lower() not in PYTHON:
+        raise Unreadable("not Python")
+    if not path.is_file():
+        raise Unreadable("no such file")
+    try:
+        if path.stat().st_size > LARGEST_FILE:
+            raise Unreadable("larger than 100 MB")
+        return path.read_bytes()
+    except OSError as error:
+        raise Unreadable(error.strerror) from None
+
+
+def notebook_cells(text: str) -> list[tuple[int, str, str]]:
+    """Each code cell's number, source, and the Markdown before it. Outputs are never read."""
+    found, heading = [], ""
+    try:
+        book = json.loads(text)
+        about = book.get("metadata") or {}
+        language = (about.get("kernelspec") or {}).get("language") or (about.get("language_info") or {}).get(
+            "name"
+        )
+        if language and "python" not in language.lower():
+            raise Unreadable("not Python")
+        cells = (
+            book["cells"] if "cells" in book else [c for sheet in book["worksheets"] for c in sheet["cells"]]
+        )
+        for number, cell in enumerate(cells, start=1):
+            source = "".join(cell.get("source") or cell.get("input") or "")
+            if cell.get("cell_type") == "code":
+                found.append((number, source, heading))
+            heading = "" if cell.get("cell_type") == "code" else source
+    except (ValueError, KeyError, TypeError, AttributeError, RecursionError):
+        raise Unreadable("not a valid notebook") from None
+    return found
+
+
+def parse_cell(source: str) -> ast.Module:
+    """Parse as written; failing that, with IPython's own lines blanked."""
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore")
+        try:
+            return ast.parse(source)
+        except SyntaxError:
+            magic = re.match(r"\s*%%(\w+)", source)
+            if magic and magic[1] not in PYTHON_CELL_MAGICS:
+                return ast.parse("")
+            lines = re.sub(r"(?m)^(%%.*|([ \t]*)%time )", r"\2", source).split("\n")
+            return ast.parse(textwrap.dedent("\n".join(MAGIC.sub(r"\1pass", line) for line in lines)))
+
+
+def runs_of(body: list[ast.stmt], lines: list[str]) -> Iterator[list[ast.stmt]]:
+    """Cut at definitions, at exported notebooks' cell marks, and where a run grows long."""
+    run: list[ast.stmt] = []
+    for node in body:
+        alone = isinstance(node, ast.FunctionDef | ast.AsyncFunctionDef | ast.ClassDef)
+        if run:
+            gap = lines[run[-1].end_lineno : node.lineno - 1]
+            length = (node.end_lineno or 0) - run[0].lineno
+            if alone or any(map(CELL_MARK.match, gap)) or length > PASSAGE_LINES * (1 if gap else 2):
+                yield run
+                run = []
+        if isinstance(node, ast.ClassDef) and (node.end_lineno or 0) - node.lineno > 2 * PASSAGE_LINES:
+            yield from runs_of(node.body, lines)
+        elif alone:
+            yield [node]
+        elif not isinstance(node, ast.Import | ast.ImportFrom):
+            run.append(node)
+    if run:
+        yield run
+
+
+def passages_in(data: bytes, suffix: str) -> list[Passage]:
+    """A notebook's broken cells are passed over: many a notebook has one that was never meant to run."""
+    text = data.decode("utf-8-sig", errors="replace")
+    cells = notebook_cells(text) if suffix.lower() == ".ipynb" else [(0, text, "")]
+    found, broken = [], None
+    for number, source, heading in cells:
+        source = re.sub(r"\r\n?", "\n", source)
+        if len(source) > LONGEST_CELL:
+            broken = "over 1 MB of code in one piece"
+            continue
+        try:
+            tree = parse_cell(source)
+        except (SyntaxError, ValueError, RecursionError, MemoryError) as error:
+            if PYTHON_2.search(source):
+                raise Unreadable("Python 2") from None
+            broken = f"not valid Python: {error}".replace("<unknown>, ", "")
+            continue
+        lines = source.split("\n")
+        for run in runs_of(tree.body, lines):
+            code = textwrap.dedent("\n".join(lines[run[0].lineno - 1 : run[-1].end_lineno]))
+            found.append(Passage(code, number, run[0].lineno, heading[-400:], statements(run)))
+    if not found:
+        raise Unreadable(broken or "no code")
+    return found
