@@ -17,6 +17,7 @@ NUMBERS = ("numeric", "numeric_text")
 SENTINELS = {sign * (10**digits - 1) for digits in range(2, 10) for sign in (1, -1)} | {-1, -9, -1000}
 CODE_WORDS = {"zip", "zipcode", "postcode", "type", "category", "cat", "class", "region", "group", "store"}
 CODE_WORDS |= {"department", "dept", "district", "state", "country", "cluster", "segment", "zone", "channel"}
+AMOUNT_WORDS = {"number", "num", "n", "count", "total", "score", "rating", "level"}
 PARTS = re.compile(
     r"\d\s*[^\W\d_]|[^\W\d_][\s._#-]*\d|\d[-:/_x]\d|\w\s*[,;|/>]\s*\w.*[,;|/>]|\w[,;|]\s*\w|^\["
 )
@@ -52,6 +53,8 @@ def _with_parts(column: Measured) -> float | None:
 def _coded(column: Measured) -> float | None:
     distinct = column.column.distinct
     if not column.column.figures["whole"] or not 2 < distinct <= len(column.train) / 3:
+        return None
+    if AMOUNT_WORDS & set(words(column.name)[:-1] or words(column.name)):
         return None
     named = is_key_name(column.name) or CODE_WORDS & set(words(column.name)[-1:])
     figures = column.column.figures

@@ -10,6 +10,7 @@ import numpy as np
 import pandas as pd
 
 from profilers.errors import InputError
+from profilers.names import words
 from profilers.parsing import MISSING_WORDS, distinct_cells, parse_dates, tidy_date
 
 MONTHS = "january february march april may june july august september october november december".split()  # noqa: SIM905
@@ -45,6 +46,9 @@ def infer_dates(
     sample = [tidy_date(cell) for cell in cells[:: max(1, len(cells) // SAMPLE)] if len(cell) < 50]
     if not sample:
         return None
+    serials = [float(cell) for cell in sample if re.fullmatch(r"\d{5}(\.\d+)?", cell)]
+    if len(serials) == len(sample) and is_serial_date(str(values.name), min(serials), max(serials)):
+        return {"formats": ["serial"]}
     if sum(cell.isdigit() for cell in sample) > 0.9 * len(sample):
         return _digit_reading(sample, str(values.name), required)
     shapes = Counter(re.sub(r"\d", "0", cell) for cell in sample)
@@ -56,6 +60,11 @@ def infer_dates(
         read = ~np.isnat(parse_dates(pd.Series(sample, dtype=object), readings["day"]))
         return readings["day"] if read.mean() >= 0.5 else None
     return _choose_order(pd.Series(cells, dtype=object, name=values.name), readings, dayfirst, unattended)
+
+
+def is_serial_date(name: str, low: float, high: float) -> bool:
+    """Spreadsheets count days from 1900. Only the name tells such a date from an amount."""
+    return 10_000 <= low <= high < 60_000 and bool({"date", "datetime", "datum", "fecha"} & set(words(name)))
 
 
 def _digit_reading(sample: list[str], name: str, required: bool) -> dict[str, Any] | None:
@@ -128,7 +137,8 @@ def _choose_order(
     if dayfirst is not None:
         return readings["day" if dayfirst else "month"]
     cells = cells.iloc[:: max(1, len(cells) // 20_000)]
-    dates = {order: parse_dates(cells, reading) for order, reading in readings.items()}
+    distinct = {order: r for order, r in readings.items() if order != "year" or r != readings["day"]}
+    dates = {order: parse_dates(cells, reading) for order, reading in distinct.items()}
     read = {order: float(np.mean(~np.isnat(found))) for order, found in dates.items()}
     best = max(read, key=read.__getitem__)
     if read[best] < 0.5:

@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from profilers.dates import DATE_NAME, infer_dates
+from profilers.dates import DATE_NAME, infer_dates, is_serial_date
 from profilers.model import Column, Kind
 from profilers.names import is_id_name, is_key_name, words
 from profilers.parsing import (
@@ -24,6 +24,7 @@ from profilers.parsing import (
     distinct_cells,
     parse_dates,
     parse_numbers,
+    plain_text,
     split_number,
 )
 
@@ -84,7 +85,7 @@ def number_reading(sample: dict[str, float], file_decimal: str | None) -> dict[s
     sample = {cell: rows for cell, rows in sample.items() if cell.lower() not in NO_NUMBER}
     if all(cell.lower() in TRUTH_VALUES for cell in sample):
         return {} if sample else None
-    matches = {cell: m for cell in sample if (m := WRITTEN_NUMBER.fullmatch(" ".join(cell.split())))}
+    matches = {cell: m for cell in sample if (m := WRITTEN_NUMBER.fullmatch(plain_text(cell)))}
     if share(sample, matches.get) < 0.5 or share(sample, re.compile(r"0\d+").fullmatch) > 0.02:
         return None
     votes = Counter(decimal_mark(match["digits"]) for match in matches.values())
@@ -99,7 +100,7 @@ def number_reading(sample: dict[str, float], file_decimal: str | None) -> dict[s
     lost = share(sample, unread.__contains__)
     # A few words among many numbers are remarks. Among few numbers, as in 2, 4, "more", they are levels.
     if unread and (len(sample) - len(unread) <= 10 or lost > (0.2 if len(unread) <= 3 else 0.05)):
-        return {"decimal": decimal, "unit": unit} if lost < 0.005 else None
+        return None
     if scaled and len(sample) <= 10 and not any("$" in cell or "." in cell for cell in sample):
         return None
     mark = re.escape(file_decimal or ".")
@@ -116,6 +117,8 @@ def describe_column(values: pd.Series, *, position: int, dayfirst: bool | None, 
         return _date_column(values, {"formats": []}, int(values.count()))
     if pd.api.types.is_numeric_dtype(values):
         column = _number_column(values, {}, position)
+        if column.kind == "numeric" and is_serial_date(name, column.figures["min"], column.figures["max"]):
+            return _date_column(values, {"formats": ["serial"]}, int(values.count()))
         digits = column.figures.get("whole") and 19_000_101 <= column.figures["min"] < 1e14
         could_be_date = column.kind != "constant" and digits and not is_id_name(name)
         if could_be_date and (DATE_NAME.search(name) or column.figures["max"] < 1e8):
@@ -130,9 +133,8 @@ def describe_column(values: pd.Series, *, position: int, dayfirst: bool | None, 
         first = cells.counts.head(5000)
         stated -= int(first[[cell.lower() in NO_NUMBER for cell in first.index]].sum())
     if share(sample, re.compile(r"\d").search) > 0.3 or len(sample) <= 8:
-        if not is_id_name(name) and (
-            reading := infer_dates(values, dayfirst=dayfirst, unattended=unattended)
-        ):
+        digit_key = is_id_name(name) and share(sample, str.isdigit) > 0.5
+        if not digit_key and (reading := infer_dates(values, dayfirst=dayfirst, unattended=unattended)):
             return _date_column(values, reading, stated)
         codes = share(sample, re.compile(r"\d{16,}").fullmatch) > 0.5 and not DATE_NAME.search(name)
         if not codes and (reading := number_reading(sample, values.attrs.get("decimal"))) is not None:
@@ -218,7 +220,7 @@ def _string_column(name: str, cells: Cells, sample: dict[str, float], rows: int)
 
 def _are_keys(name: str, cells: list[str], rows: int) -> bool:
     """A key is a counter in a fixed frame, or a random token. Names and codes with parts say something."""
-    if is_id_name(name):
+    if is_id_name(name) and not name.startswith("Unnamed"):
         return True
     if rows < (5 if is_key_name(name) else 20):
         return False

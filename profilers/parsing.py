@@ -8,6 +8,7 @@ from __future__ import annotations
 
 import math
 import re
+import unicodedata
 from collections.abc import Iterable, Mapping
 from typing import Any
 
@@ -23,6 +24,14 @@ WRITTEN_NUMBER = re.compile(
     r"(?P<digits>[0-9]{1,3}(?:[ '’][0-9]{3})+(?:[.,][0-9]+)?|[0-9][0-9.,]*|[.,][0-9]+)"
     r"(?P<exponent>[eE][-+]?[0-9]{1,3})?\s*(?P<unit>[^\s\d()+-][^\d()]{0,14})?(?P<after>[-)]?)"
 )
+
+
+def plain_text(text: str) -> str:
+    """One spelling for what looks the same: spaces, the minus sign, accents, full-width characters."""
+    if not text.isascii():
+        text = re.sub("[\uff01-\uff5e]", lambda m: chr(ord(m[0]) - 0xFEE0), text).replace("\u2212", "-")
+        text = unicodedata.normalize("NFC", text)
+    return " ".join(text.split())
 
 
 def decimal_mark(digits: str) -> str | None:
@@ -45,7 +54,7 @@ def split_number(text: str, decimal: str = ".") -> tuple[float, str]:
     >>> split_number("-$1,200"), split_number("1.234,5 km")
     ((-1200.0, ''), (1234.5, 'km'))
     """
-    match = WRITTEN_NUMBER.fullmatch(re.sub(r"\s+", " ", text).replace("−", "-").strip())
+    match = WRITTEN_NUMBER.fullmatch(plain_text(text))
     if not match:
         return TRUTH_VALUES.get(text.strip().lower(), math.nan), ""
     whole, _, fraction = match["digits"].partition(decimal_mark(match["digits"]) or decimal)
@@ -85,7 +94,10 @@ def parse_numbers(values: pd.Series, spec: Mapping[str, Any]) -> np.ndarray:
 
 
 def dates_in_format(cells: pd.Series, layout: str) -> pd.Series:
-    """`layout` is a `strptime` format, "ISO8601", or "epoch-s" or "epoch-ms"; `Q%q` is a quarter."""
+    """`layout` is a `strptime` format, where `Q%q` is a quarter; or ISO8601, epoch-s, epoch-ms or serial."""
+    if layout == "serial":  # days as spreadsheets count them
+        days = pd.to_numeric(cells.where(cells.str.fullmatch(r"\d{5}(\.\d+)?")), errors="coerce")
+        return pd.to_datetime(((days - 25_569) * 86_400).round(), unit="s", utc=True)
     if layout.startswith("epoch-"):
         milliseconds = pd.to_numeric(cells, errors="coerce") * (1000 if layout == "epoch-s" else 1)
         return pd.to_datetime(milliseconds.where(milliseconds.abs() < 9e12), unit="ms", utc=True)
@@ -112,7 +124,7 @@ def parse_dates(values: pd.Series, spec: Mapping[str, Any]) -> np.ndarray:
     codes, texts = distinct_cells(values)
     cells = pd.Series([tidy_date(text) for text in texts], dtype=object)
     dates = np.full(len(cells) + 1, np.datetime64("NaT"), dtype="datetime64[us]")
-    for layout in dict.fromkeys([*spec.get("formats", ()), "ISO8601"]):
+    for layout in dict.fromkeys([*spec.get("formats", ()), "ISO8601", "serial"]):
         unread = np.flatnonzero(np.isnat(dates[:-1]))
         if len(unread):
             dates[unread] = naive_utc(dates_in_format(cells.iloc[unread], layout))
@@ -124,7 +136,7 @@ def tidy_date(text: str) -> str:
     if text[:1].isdigit() and text[-1:].isdigit() and text[4:5] == "-":
         return text
     text = re.sub(r"(?<=\d)(st|nd|rd|th)\b|(?<=Sep)t\b| ?(UTC|GMT)$|(UTC|GMT)(?=[-+])", "", text)
-    return re.sub(r"^(\d+)\.0$", r"\1", " ".join(text.split()))
+    return re.sub(r"^(\d+)\.0$", r"\1", plain_text(text))
 
 
 def parse_strings(values: pd.Series, spec: Mapping[str, Any]) -> np.ndarray:
@@ -132,6 +144,7 @@ def parse_strings(values: pd.Series, spec: Mapping[str, Any]) -> np.ndarray:
     codes, cells = distinct_cells(values)
     missing = {"", *spec.get("missing", ())}
     cells = [c[:-2] if c.endswith(".0") and c[:-2].lstrip("-").isdigit() else c for c in cells]
+    cells = [c if c.isascii() else plain_text(c) for c in cells]
     return np.array([*(np.nan if c in missing else c for c in cells), np.nan], dtype=object)[codes]
 
 

@@ -165,8 +165,8 @@ def _risks(
 ) -> Iterator[str]:
     for leak in (challenge for challenge in challenges if challenge.tag == "suspected-leak"):
         yield (
-            f"Suspected leak: {listed(leak.columns)} alone can predict {leak.target!r} almost perfectly. If that "
-            "is not known at the time of prediction, the score is too good to be true: leave it out with --drop."
+            f"Suspected leak: {leak.target!r} follows almost perfectly from {listed(leak.columns)}. If that "
+            "is not known at the time of prediction, the score is too good: leave it out with --drop."
         )
     for target in targets:
         if len(target.classes) == 1:
@@ -176,7 +176,7 @@ def _risks(
         elif len(target.classes) > max(20, target.rows / 2):
             yield f"Most rows have a class of {target.name!r} to themselves. Is it the right target?"
         if target.rows < 30:
-            yield f"Only {counted(target.rows, 'row')} to learn {target.name!r} from: the score is a rough guess."
+            yield f"Only {counted(target.rows, 'row')} to learn {target.name!r} from: the score is rough."
     if targets and not any(column.kind in FEATURE_KINDS for column in columns):
         yield "No column can serve as a feature, so every row gets the same prediction."
 
@@ -192,7 +192,7 @@ def _column_warnings(columns: Sequence[Column]) -> Iterator[str]:
             )
         if unread := int(column.figures.get("unread", 0)):
             what = "dates" if "formats" in column.parse else "numbers"
-            yield f"{column.name!r}: {counted(unread, 'cell')} could not be read as {what}; treated as missing."
+            yield f"{column.name!r}: {counted(unread, 'cell')} not readable as {what}, so missing."
 
 
 def _column_notes(columns: Sequence[Column]) -> Iterator[str]:

@@ -123,7 +123,7 @@ def relation_challenges(columns: Sequence[Measured], target: Target, y: np.ndarr
     for column in columns:
         values = column.train[rows]
         # A smooth series follows its own time closely, and that is no leak.
-        if not (target.task == "forecasting" and column.column.kind == "date"):
+        if classes or column.column.kind != "date":
             leaks[column.name] = neighbour_agreement(values[:10_000], y[:10_000], classes)
         if column.column.missing:
             effect, z = flag_effect(np.isnan(values), y, classes)

@@ -22,7 +22,7 @@ CLASS_METRICS = ("macro_f1", "accuracy", "balanced_accuracy", "roc_auc", "log_lo
 VALUE_METRICS = ("r2", "rmse", "mae", "rmsle")
 CLASS_WORDS = {"class", "label", "category", "type", "cluster", "code", "segment", "species", "id"}
 SCALES = (
-    "none|very low|minimal|low|mild|medium|mid|moderate|average|normal|high|severe|very high|critical|extreme",
+    "none|very low|minimal|low|mild|medium|mid|moderate|average|normal|high|severe|very high|critical",
     "terrible|very poor|very bad|poor|bad|fair|average|ok|good|very good|great|excellent|outstanding",
     "strongly disagree|very negative|disagree|negative|neutral|agree|positive|strongly agree|very positive",
     "never|rarely|sometimes|often|usually|always",
@@ -143,7 +143,7 @@ def target_challenges(target: Target, y: np.ndarray) -> Iterator[Challenge]:
 def _class_challenges(target: Target, y: np.ndarray) -> Iterator[tuple[str, str, float, dict]]:
     counts = np.bincount(y.astype(int))
     if (ratio := counts.max() / counts.min()) >= 2:
-        evidence = f"the largest class has {counts.max():,} rows and the smallest {counts.min():,} ({ratio:.1f} to 1)"
+        evidence = f"the classes have from {counts.min():,} to {counts.max():,} rows (1 to {ratio:.1f})"
         yield "class-imbalance", evidence, ramp(np.log(ratio), np.log(2), np.log(30)), {"ratio": ratio}
     if (rare := int((counts < RARE_ROWS).sum())) and len(counts) > 1:
         evidence = f"fewer than {RARE_ROWS} rows in {rare} of {len(counts)} classes"

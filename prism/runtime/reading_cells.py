@@ -10,6 +10,7 @@ from typing import Any
 import pandas as pd
 
 from profilers.errors import InputError
+from profilers.parsing import MISSING_WORDS
 
 MAX_BYTES = 4 * 2**30
 MAX_COLUMNS = 25_000
@@ -20,7 +21,7 @@ Verbatim = Collection[str] | bool
 def check_size(name: str, size: int = 0, columns: int = 0) -> None:
     if size > MAX_BYTES:
         raise InputError(
-            f"{name} holds over {MAX_BYTES / 2**30:g} GiB of data, which is the limit. Use a sample of its rows."
+            f"{name} holds over {MAX_BYTES / 2**30:g} GiB of data, the limit. Use a sample of its rows."
         )
     if columns > MAX_COLUMNS:
         raise InputError(f"{name} has {columns:,} columns; the limit is {MAX_COLUMNS:,}.")
@@ -122,6 +123,19 @@ def from_frame(frame: pd.DataFrame, verbatim: Verbatim = ()) -> pd.DataFrame:
     return pd.DataFrame(columns, index=frame.index, copy=False)
 
 
+def is_units_row(head: pd.DataFrame) -> bool:
+    """Whether the first row has words where all later ones have numbers, and nothing that looks like data."""
+    first = head.iloc[0].dropna().astype(str)
+    if first.str.fullmatch(r"[\d\W]*\d[\d\W]*").any():
+        return False
+    if first.isin(["-", "–"]).all():
+        return True
+    words = first.index[~first.isin([*MISSING_WORDS, "?", "-"])]
+    below = [head[name].iloc[1:].dropna().astype(str) for name in words]
+    numeric = sum(len(cells) > 2 and cells.map(looks_numeric).all() for cells in below)
+    return numeric >= min(2, len(first)) and numeric > 0
+
+
 def trim_margins(frame: pd.DataFrame, notes: list[str]) -> pd.DataFrame:
     """Drop what surrounds a table in a spreadsheet: empty rows and columns, repeated headers, totals."""
     blank = frame.isna()
@@ -132,12 +146,15 @@ def trim_margins(frame: pd.DataFrame, notes: list[str]) -> pd.DataFrame:
         suspects = frame[frame.iloc[:, -1].astype(object) == frame.columns[-1]]
         keep[suspects.index[suspects.iloc[:, 0].astype(object) == frame.columns[0]]] = False
     rows = keep.index[keep]
+    if len(rows) > 5 and is_units_row(frame.loc[rows[:20]]):
+        keep[rows[0]] = False
+        notes.append("Left out a row of units below the header.")
     for row in reversed(rows[1:][-5:] if frame.shape[1] > 1 else rows[:0]):
         cells = frame.loc[row].dropna()
         first = str(cells.iloc[0]).strip()
         total = re.fullmatch(r"(?i)(grand )?(totals?|sum|summe|gesamt):?", first)
         remark = len(cells) == 1 and (not keep.loc[rows[0] : row].tail(5).all() or first[:1] in "#*(")
-        remark = remark and " " in first and filled[keep].median() > 1
+        remark = first == "```" or (remark and " " in first and filled[keep].median() > 1)
         if not (remark or (total and (frame[cells.index[0]] == cells.iloc[0]).sum() == 1)):
             break
         keep[row] = False

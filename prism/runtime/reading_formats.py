@@ -18,8 +18,9 @@ from typing import Any
 import pandas as pd
 
 from prism.runtime.reading_cells import Verbatim, check_size, find_header, from_frame, trim_margins
-from prism.runtime.reading_text import HEAD_ROWS, open_unpacked
+from prism.runtime.reading_text import HEAD_ROWS, guess_decimal, open_unpacked
 from profilers.errors import InputError
+from profilers.parsing import split_number
 
 
 def records_frame(records: Iterable[Any], columns: list[Any] | None = None) -> pd.DataFrame:
@@ -40,10 +41,12 @@ def pick_one(path: Path, found: list[str], asked: str | None, what: str) -> str:
     raise InputError(f"{path.name} {problem}.{choice}")
 
 
-def excel_value(cell: Any) -> Any:
+def excel_value(cell: Any, decimal: str) -> Any:
     value = cell.value
     if cell.data_type == "e":
         return None
+    if decimal == "," and isinstance(value, str) and re.fullmatch(r"-?[\d.]+,\d+|-?\d+(\.\d{3})+", value):
+        return split_number(value, decimal)[0]  # typed as text, so it must join the cells that are numbers
     if isinstance(value, datetime.datetime) and value.time() == datetime.time():
         return value.date()
     if isinstance(value, int) and re.fullmatch("00+", cell.number_format or ""):
@@ -72,7 +75,9 @@ def read_excel(path: Path, verbatim: Verbatim, options: Mapping[str, Any], limit
         title = pick_one(path, tables if asked is None else list(heads), asked, "sheet")
         header = find_header(path.name, heads[title], options)
         body = islice(book[title].iter_rows(min_row=header + 2), limit)
-        frame = records_frame([excel_value(cell) for cell in row] for row in body)
+        texts = [[cell for cell in row if "," in cell] for row in heads[title][header + 1 :]]
+        decimal = options.get("decimal") or guess_decimal(texts, "\t")[0]
+        frame = records_frame([excel_value(cell, decimal) for cell in row] for row in body)
     names = heads[title][header] if header >= 0 else [f"column_{i + 1}" for i in frame]
     frame = frame.reindex(columns=range(max(len(names), frame.shape[1])))
     frame.columns = [*names, *[""] * (frame.shape[1] - len(names))]

@@ -121,7 +121,7 @@ def read_delimited(
     with open_unpacked(path) as file:
         head = file.read(HEAD_BYTES)
     text = codecs.getincrementaldecoder(encoding)().decode(head).lstrip("\ufeff")
-    if "\0" in text[:4096]:
+    if len(re.findall("[\0-\x08\x0e-\x19]", text[:4096])) > 2 + min(len(text), 4096) / 50:
         raise InputError(f"{path.name} is not a table: use CSV, xlsx, Parquet, JSON Lines or SQLite.")
     separator = options.get("separator") or guess_separator(text)
     separator = {"tab": "\t", "\\t": "\t", "space": " "}.get(separator, separator)
