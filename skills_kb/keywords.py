@@ -12,8 +12,8 @@ from skills_kb.skill import Skill
 STOP_WORDS = frozenset(
     re.findall(
         r"\w+",
-        "a about an and any are as at be been but by can do does for from get has have how i if in into is it "
-        "its just like me my of on or our should so some than that the their them then there these they "
+        "a about an and any are as at be been but by can do does for from get has have how i if in into is "
+        "it its just like me my of on or our should so some than that the their them then there these they "
         "this to us was way we what when where which while will with would you your",
     )
 )

@@ -24,7 +24,7 @@ def user_record() -> Path:
 
 
 class Tally(NamedTuple):
-    """Sums over runs. `gain` is a share of the trivial loss; `cost` is time over that without it."""
+    """Sums over runs. `gain` is a share of the trivial loss; `cost` is in fits of the run's first model."""
 
     runs: int = 0
     wins: float = 0.0
@@ -36,10 +36,11 @@ class Tally(NamedTuple):
 
 
 class Record:
-    """For each skill, a tally by the challenge that retrieved it."""
+    """For each skill, a tally by the challenge that retrieved it. `runs` are the keys of those learned."""
 
     def __init__(self) -> None:
         self.tallies: dict[str, dict[str, Tally]] = {}
+        self.runs: set[str] = set()
 
     @classmethod
     def load(cls, path: str | Path | None = None) -> Record:
@@ -59,6 +60,7 @@ class Record:
     def _absorb(self, saved: dict) -> None:
         if saved["format"] != FORMAT:
             raise ValueError
+        self.runs.update(saved.get("runs", ()))
         for name, challenges in saved["skills"].items():
             for challenge, values in challenges.items():
                 tally = Tally(**values)
@@ -71,7 +73,8 @@ class Record:
             name: {challenge: tally._asdict() for challenge, tally in tallies.items()}
             for name, tallies in self.tallies.items()
         }
-        publish(path, json.dumps({"format": FORMAT, "skills": skills}, indent=1, sort_keys=True) + "\n")
+        saved = {"format": FORMAT, "skills": skills} | ({"runs": sorted(self.runs)} if self.runs else {})
+        publish(path, json.dumps(saved, indent=1, sort_keys=True) + "\n")
 
     def add(self, name: str, challenge: str | None, tally: Tally) -> None:
         tallies = self.tallies.setdefault(name, {})
@@ -89,3 +92,9 @@ class Record:
             runs, wins = sum(tally.runs for tally in level), sum(tally.wins for tally in level)
             chance = (wins + PRIOR_RUNS * chance) / (runs + PRIOR_RUNS)
         return chance
+
+    def cost(self, skill: Skill, stated: float) -> float:
+        """The time it adds, in fits of a run's first model: the caller's estimate, moved by the runs."""
+        tallies = self.tallies.get(skill.name, {}).values()
+        runs, cost = sum(tally.runs for tally in tallies), sum(tally.cost for tally in tallies)
+        return (cost + PRIOR_RUNS * stated) / (runs + PRIOR_RUNS)

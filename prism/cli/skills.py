@@ -138,6 +138,7 @@ def new(
 app.command()(skills_admit.check)
 app.command()(skills_admit.add)
 app.command()(skills_distill.distill)
+app.command()(skills_learn.learn)
 
 
 @app.command()

@@ -53,7 +53,19 @@ def out_of_fold(steps: list[Step], case: Case) -> np.ndarray:
     return np.concatenate(parts)[np.argsort(np.argsort(fold, kind="stable"))]
 
 
-def fit_block(step: Step, case: Case) -> Callable[[np.ndarray], pd.DataFrame]:
+def reloaded(fit: Any) -> Any:
+    """`prism predict` uses a saved fit."""
+    try:
+        import cloudpickle
+    except ImportError:
+        from joblib.externals import cloudpickle
+
+    return cloudpickle.loads(cloudpickle.dumps(fit))
+
+
+def fit_block(
+    step: Step, case: Case, keep: Callable[[Any], Any] = lambda fit: fit
+) -> Callable[[np.ndarray], pd.DataFrame]:
     """Fit the block. The function returned gives its output for some of the future rows."""
     if step.stage == "postprocess":
         rng, y, classes = np.random.default_rng(0), case.y, case.ctx["n_classes"]
@@ -69,9 +81,10 @@ def fit_block(step: Step, case: Case) -> Callable[[np.ndarray], pd.DataFrame]:
     if step.stage in ("clean", "features"):
         features = Features([step], case.ctx)
         features.fit_transform(case.X, case.y, case.weight)
+        features = keep(features)
         return lambda rows: features.transform(case.future.iloc[rows])
     steps = [step] if step.stage == "model" else [step, reference_step("linear")]
-    member = Member(steps, case.ctx).fit(case.X, case.y, case.weight)
+    member = keep(Member(steps, case.ctx).fit(case.X, case.y, case.weight))
     return lambda rows: pd.DataFrame(member.predict(case.future.iloc[rows]))
 
 
@@ -97,7 +110,7 @@ def check_case(step: Step, case: Case, twice: bool) -> None:
     output = fit_block(step, case)
     whole = output(everything)
     check_rows_apart(step, output, whole)
-    if twice and not same_output(whole, fit_block(step, case)(everything)):
+    if twice and not same_output(whole, fit_block(step, case, reloaded)(everything)):
         raise Breach('two fits with one seed differ; seed everything random with ctx["seed"]')
 
 
