@@ -47,14 +47,14 @@ def open_sandbox(
     `preload` is imported once, by the interpreter `python`. Jobs can read the `readable` paths,
     share `memory` bytes, and get the variables in `environment` but none of this process's.
     """
+    if os.name != "posix":
+        raise InputError("the sandbox needs Linux or macOS; on Windows, use WSL")
     if slots < 1:
         raise InputError(f"a sandbox needs at least one slot, not {slots}")
     if url is not None:
         from prism.sandbox.remote import RemoteSandbox
 
         return RemoteSandbox(slots, url)
-    if os.name != "posix":
-        raise InputError("the local sandbox needs Linux or macOS: use WSL, or --sandbox URL")
 
     from prism.sandbox.interpreter import Interpreter
     from prism.sandbox.launch import ISOLATIONS, Plan

@@ -16,7 +16,8 @@ from typing import Any
 
 PREFIX = struct.Struct("<4sQ")
 MAGIC = b"PRS1"
-MAX_HEADER = 1 << 30
+# Parsed JSON takes up to about this many times its own size.
+HEADER_GROWTH = 20
 PLAIN_DTYPE = re.compile(r"[<>|]([biufc]\d{1,2}|[Mm]8\[\w{1,2}\])")
 
 
@@ -40,8 +41,9 @@ def decode(stream: Any, limit: int = sys.maxsize) -> Any:
     decoder = Decoder(stream, limit)
     try:
         magic, size = PREFIX.unpack(decoder.read_bytes(PREFIX.size))
-        if magic != MAGIC or size > MAX_HEADER:
+        if magic != MAGIC:
             raise CodecError("not a message of this format")
+        decoder.spend(size * (HEADER_GROWTH - 1))
         return decoder.value(json.loads(decoder.read_bytes(size)))
     except (CodecError, OSError, ImportError, MemoryError):
         raise
@@ -70,6 +72,8 @@ class Encoder:
             return value.item()
         if np and isinstance(value, np.ndarray):
             return self.array(value)
+        if pd and (value is pd.NA or value is pd.NaT):
+            return math.nan
         if pd and isinstance(value, pd.DataFrame):
             names, index = self.node(list(value.columns)), self.index(value.index)
             return ["frame", names, index, [self.column(column) for _, column in value.items()]]
@@ -114,10 +118,11 @@ class Encoder:
         if pd.api.types.infer_dtype(values, skipna=True) != "string":
             return self.array(values)
         codes, distinct = pd.factorize(values)
-        text = distinct.tolist()
-        if (np.array([*text, ""], dtype=object)[codes] != values)[codes >= 0].any():
-            return self.array(values)  # pandas hashes strings as C strings, so it merged some at a NUL
-        return ["strings", self.array(codes.astype("int32")), text]
+        present = codes >= 0
+        if (distinct[codes[present]] != values[present]).any():
+            # pandas hashes strings as C strings, so it merges those that differ only after a NUL.
+            return self.array(np.where(present, values, np.nan))
+        return ["strings", self.array(codes.astype("int32")), distinct.tolist()]
 
 
 class Decoder:
@@ -189,15 +194,22 @@ class Decoder:
 
         if node[0] == "range":
             index = pd.RangeIndex(*node[1:])
-            self.spend(len(index))  # costs nothing to send, but memory to use
+            self.spend(8 * len(index))  # costs nothing to send, but memory to use
             return index
         values = self.value(node)
         return pd.Index(values, dtype=values.dtype)
 
+    def column(self, node: Any, rows: int) -> Any:
+        values = self.value(node)
+        if values.shape != (rows,):  # pandas would broadcast a scalar to any length
+            raise CodecError("malformed message (a column of the wrong length)")
+        return values
+
     def read_series(self, name: Any, index: Any, column: Any) -> Any:
         import pandas as pd
 
-        name, index, values = self.value(name), self.labels(index), self.value(column)
+        name, index = self.value(name), self.labels(index)
+        values = self.column(column, len(index))
         return pd.Series(values, index=index, name=name, dtype=values.dtype, copy=False)
 
     def read_frame(self, names: Any, index: Any, columns: list[Any]) -> Any:
@@ -206,7 +218,8 @@ class Decoder:
         names, index = self.value(names), self.labels(index)
         rows = pd.RangeIndex(len(index))
         data = {}
-        for position, values in enumerate(map(self.value, columns)):
+        for position, column in enumerate(columns):
+            values = self.column(column, len(rows))
             # Left to itself, pandas 3 would turn an array of objects into its own string type.
             keep = values.dtype == object
             data[position] = pd.Series(values, index=rows, dtype=object, copy=False) if keep else values

@@ -29,6 +29,11 @@ def drop_capabilities() -> None:
     call("capset", struct.pack("Ii", CAPABILITY_VERSION_3, 0), bytes(24))
 
 
+def signal_at_parents_death(number: int) -> None:
+    if sys.platform == "linux":
+        call("prctl", PR_SET_PDEATHSIG, number, 0, 0, 0)
+
+
 def remove_tree(folder: str) -> None:
     """Remove a job's folder, whatever modes the job left on it."""
     with contextlib.suppress(OSError):
@@ -56,8 +61,7 @@ class Plain:
 
     def enter(self) -> str:
         """In the child: give up everything but its own folder, which is returned."""
-        if sys.platform == "linux":
-            call("prctl", PR_SET_PDEATHSIG, signal.SIGKILL, 0, 0, 0)
+        signal_at_parents_death(signal.SIGKILL)
         return self.folder
 
     def kill(self, pid: int) -> None:
@@ -154,7 +158,9 @@ class Namespaces(Plain):
         call("mount", None, b"/", None, MS_REC | MS_PRIVATE, None)
         # The new /tmp and /dev/shm would cover an environment or a readable path that lies there.
         private = ("/tmp", "/dev/shm")
-        covered = [path for path in self.settings["visible"] if Path(path).parent.is_relative_to("/tmp")]
+        covered = [
+            path for path in self.settings["visible"] if any(path.startswith(f"{p}/") for p in private)
+        ]
         handles = {Path(path): os.open(path, os.O_PATH) for path in covered}
         options = f"size={self.settings['disk']},nr_inodes=100000".encode()
         for folder in private:

@@ -15,7 +15,6 @@ from prism.sandbox.capture import Capture
 from prism.sandbox.child import MAX_TRACEBACK
 from prism.sandbox.codec import CodecError, Truncated, decode
 from prism.sandbox.job import Outcome, Status
-from prism.sandbox.launch import MAX_PROCESSES
 from prism.sandbox.slots import Stopped, Ticket
 
 MAX_OUTPUT = 64 << 20
@@ -60,15 +59,33 @@ class Connection(io.RawIOBase):
         self.capture = Capture()
         self.imported: list[str] = []
         self.ending: dict[str, Any] | None = None
-        # If the server is gone, the closed ends read as a crash.
-        with contextlib.suppress(OSError):
-            socket.send_fds(control, [request], [theirs.fileno() for _, theirs in pairs])
         self.poll = select.poll()
-        for ours, theirs in pairs:
-            theirs.close()
+        for ours, _ in pairs:
             ours.setblocking(False)
             self.poll.register(ours, select.POLLIN)
         self.poll.register(ticket.alarm, select.POLLIN)
+        try:
+            self.hand_over(control, request, [theirs.fileno() for _, theirs in pairs])
+        except OSError:
+            self.close()
+            raise
+        finally:
+            for _, theirs in pairs:
+                theirs.close()
+
+    def hand_over(self, control: socket.socket, request: bytes, handles: list[int]) -> None:
+        """Wait for the server's receipt, since macOS drops a socket that is closed on its way."""
+        lost = Stopped("crash", "the sandbox's server has ended")
+        try:
+            socket.send_fds(control, [request], handles)
+            self.poll.register(server := control.fileno(), select.POLLIN)
+        except (OSError, ValueError):
+            raise lost from None
+        while self.status.fileno() not in (ready := dict(self.poll.poll(self.ticket.left() * 1000))):
+            if server in ready and self.ticket.left():
+                raise lost
+        self.poll.unregister(server)
+        self.status.recv(1)
 
     def readable(self) -> bool:
         return True
@@ -144,7 +161,7 @@ class Connection(io.RawIOBase):
         if ending.get("killed_for") == "memory":
             return "memory", f"the job ran out of memory (jobs share {self.memory >> 20} MiB)"
         if ending.get("killed_for") == "processes":
-            return "crash", f"the job started more than {MAX_PROCESSES} processes"
+            return "crash", "the job started too many processes"
         if "cause" in ending:
             return "crash", ending["cause"]
         return explain_exit(ending.get("code"), self.capture.text())

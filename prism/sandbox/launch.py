@@ -27,7 +27,6 @@ ISOLATIONS = {
     "landlock": "Landlock and a seccomp filter: no network, and only the job's own files",
     "subprocess": "limits on time and memory only: code can read your files and use the network",
 }
-MAX_PROCESSES = 64
 # The server imports one of these only after a job has. Each is safe to fork once imported.
 # fmt: off
 LAZY = (
@@ -68,6 +67,8 @@ class Plan:
             "PATH": f"{self.interpreter.executable.parent}:/usr/bin:/bin",
             "HOME": home,
             "TMPDIR": home,
+            "USER": "sandbox",
+            "OBJC_DISABLE_INITIALIZE_FORK_SAFETY": "YES",  # macOS otherwise aborts some forked children
             "LANG": "C.UTF-8",
             "TZ": "UTC",
             "PYTHONUTF8": "1",
@@ -168,7 +169,6 @@ class ForkServer:
                     "lazy": LAZY,
                     "memory": plan.memory,
                     "disk": plan.memory // 2,
-                    "processes": MAX_PROCESSES,
                 }
                 self.control = ours
                 process = self._process = subprocess.Popen(
@@ -199,6 +199,9 @@ class ForkServer:
             self.probed.set()
             if control.recv(1) == b"R":
                 self.ready.set()
+
+    def alive(self) -> bool:
+        return not self.ended and self._process is not None and self._process.poll() is None
 
     def stop(self) -> None:
         with self._lock:

@@ -90,7 +90,7 @@ class LocalSandbox:
         with self._lock:
             ticket.left()
             name = self.isolation.name
-            if self._server.ended:  # killed from outside: start another, and never a weaker one
+            if not self._server.alive():  # killed from outside: start another, and never a weaker one
                 self._server = ForkServer(self._plan, [name])
             server = self._server
         while not server.ready.wait(min(ticket.left(), 0.05)):

@@ -24,16 +24,18 @@ from pathlib import Path
 from typing import Any, NoReturn
 
 from . import child, usage
-from .confine import CONFINEMENTS, remove_tree
+from .confine import CONFINEMENTS, remove_tree, signal_at_parents_death
 
 # Threads for the job, and a bit for each of the `lazy` modules that is worth importing by now.
 REQUEST = struct.Struct("<IQ")
+SPARE_PROCESSES = 64
 WATCH_SECONDS = 0.1 if sys.platform == "linux" else 0.5
 
 
 @dataclass
 class Running:
     status: socket.socket
+    threads: int
     oom_kills: int | None
     killed_for: str = ""
 
@@ -112,11 +114,13 @@ class Server:
             return False
         for handle in handles:
             os.set_inheritable(handle, False)
+        channel, output, status = handles[0], handles[1], socket.socket(fileno=handles[2])
+        with contextlib.suppress(OSError):
+            status.sendall(b"A")
         threads, wanted = REQUEST.unpack(message)
         if wanted & ~self.warmed:
             self.warmed |= wanted
             self.warm([name for bit, name in enumerate(self.settings["lazy"]) if wanted >> bit & 1])
-        channel, output, status = handles[0], handles[1], socket.socket(fileno=handles[2])
         oom_kills = usage.oom_kills()
         try:
             pid = self.confinement.fork()
@@ -126,7 +130,7 @@ class Server:
             if pid == 0:
                 status.close()
                 self.become_child(channel, output, threads)
-            self.running[pid] = Running(status, oom_kills)
+            self.running[pid] = Running(status, threads, oom_kills)
             self.selector.register(status, selectors.EVENT_READ, pid)
         os.close(channel)
         os.close(output)
@@ -137,6 +141,7 @@ class Server:
             os.setsid()
             signal.set_wakeup_fd(-1)
             signal.signal(signal.SIGCHLD, signal.SIG_DFL)
+            signal.signal(signal.SIGTERM, signal.SIG_DFL)
             for held in (self.control, self.wakeup, self.waker, *(j.status for j in self.running.values())):
                 held.close()
             os.dup2(output, 1)
@@ -162,6 +167,8 @@ class Server:
     def limit_child(self) -> None:
         lower_limit(resource.RLIMIT_CORE, 0)
         lower_limit(resource.RLIMIT_FSIZE, self.settings["disk"])
+        if existing := usage.threads_in_system():  # bounds a flood of forks until the next watch
+            lower_limit(resource.RLIMIT_NPROC, existing + 2048)
         # Libraries reserve far more than they touch, so this only refuses the plainly impossible at once.
         reserved = (usage.counter("/proc/self/status", "VmData") or 0) * 1024
         lower_limit(resource.RLIMIT_DATA, reserved + self.settings["memory"] + (1 << 30))
@@ -169,8 +176,8 @@ class Server:
             Path("/proc/self/oom_score_adj").write_text("1000")  # if the kernel must kill, then a job
 
     def watch(self) -> None:
-        found = usage.offenders(self.running, self.settings["memory"], self.settings["processes"])
-        for pid, reason in found.items():
+        allowed = {pid: SPARE_PROCESSES + 2 * job.threads for pid, job in self.running.items()}
+        for pid, reason in usage.offenders(allowed, self.settings["memory"]).items():
             self.running[pid].killed_for = reason
             self.confinement.kill(pid)
 
@@ -193,27 +200,32 @@ class Server:
         with status, contextlib.suppress(OSError):
             status.sendall(json.dumps(ending).encode())
 
+    def shut_down(self, *_: object) -> NoReturn:
+        try:
+            for pid in self.running:
+                self.confinement.kill(pid)
+            if self.settings["scratch"]:
+                remove_tree(self.settings["scratch"])
+        finally:
+            os._exit(0)
+
 
 def main(settings: dict[str, Any]) -> None:
     """Tell the parent `P` once a child has been confined, and `R` once the libraries are in."""
     sys.path += [folder for folder in settings["sites"] if folder not in sys.path]
-    nothing = os.open(os.devnull, os.O_RDWR)
-    os.dup2(nothing, 0)
+    server = Server(settings)
+    server.probe()
+    with Path(os.devnull).open("r+b") as nothing:
+        for handle in (0, 1, 2):
+            os.dup2(nothing.fileno(), handle)
+    # The control socket closes with the parent, but is not read during an import.
+    signal.signal(signal.SIGTERM, server.shut_down)
+    if settings["scratch"]:
+        signal_at_parents_death(signal.SIGTERM)
     try:
-        server = Server(settings)
-        server.probe()
-        for handle in (1, 2):
-            os.dup2(nothing, handle)
-        os.close(nothing)
-        try:
-            server.control.sendall(b"P")
-            server.warm(settings["preload"])
-            server.control.sendall(b"R")
-            server.serve()
-        finally:
-            for pid in server.running:
-                server.confinement.kill(pid)
+        server.control.sendall(b"P")
+        server.warm(settings["preload"])
+        server.control.sendall(b"R")
+        server.serve()
     finally:
-        if settings["scratch"]:
-            remove_tree(settings["scratch"])
-    os._exit(0)
+        server.shut_down()

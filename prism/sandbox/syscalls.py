@@ -29,13 +29,14 @@ NUMBERS = {
     "utimes": (235, None), "futimesat": (261, None), "utimensat": (280, 88), "setxattr": (188, 5),
     "lsetxattr": (189, 6), "fsetxattr": (190, 7), "setxattrat": (463, 463), "removexattr": (197, 14),
     "lremovexattr": (198, 15), "fremovexattr": (199, 16), "removexattrat": (466, 466),
+    "inotify_add_watch": (254, 27), "fanotify_init": (300, 262),
 }
 # Ways to reach the network or another process, and kernel features that no job needs.
 REFUSED = (
     "socket", "bind", "connect", "shmget", "shmat", "shmctl", "semget", "semop", "semctl", "semtimedop",
     "msgget", "msgsnd", "msgrcv", "msgctl", "mq_open", "mq_unlink", "add_key", "request_key", "keyctl",
     "ptrace", "process_vm_readv", "process_vm_writev", "unshare", "setns", "bpf", "perf_event_open",
-    "userfaultfd", "io_uring_setup",
+    "userfaultfd", "io_uring_setup", "inotify_add_watch", "fanotify_init",
 )
 # fmt: on
 METADATA = [name for name in NUMBERS if any(part in name for part in ("chmod", "chown", "utime", "xattr"))]

@@ -7,7 +7,7 @@ import os
 import re
 import subprocess
 import sys
-from collections.abc import Collection, Iterator
+from collections.abc import Iterator, Mapping
 from pathlib import Path
 
 PAGE = os.sysconf("SC_PAGE_SIZE")
@@ -44,13 +44,22 @@ def oom_kills() -> int | None:
     return counter("/proc/vmstat", "oom_kill")
 
 
-def offenders(groups: Collection[int], memory: int, max_processes: int) -> dict[int, str]:
-    """The groups to kill, and why. Jobs share `memory`; when it is used up, the largest one goes."""
+def threads_in_system() -> int | None:
+    with contextlib.suppress(OSError):
+        return int(Path("/proc/loadavg").read_text().split()[3].partition("/")[2])
+    return None
+
+
+def offenders(groups: Mapping[int, int], memory: int) -> dict[int, str]:
+    """Which of `groups` (each with the processes that it may have) to kill, and why.
+
+    Jobs share `memory`. When it is used up, the largest one goes.
+    """
     members: dict[int, dict[int, int]] = {group: {} for group in groups}
     for pid, group, resident in processes():
         if group in members:
             members[group][pid] = resident
-    crowded = {group: "processes" for group in groups if len(members[group]) > max_processes}
+    crowded = {group: "processes" for group in groups if len(members[group]) > groups[group]}
     if crowded or sum(sum(sizes.values()) for sizes in members.values()) <= memory:
         return crowded
     # Resident sizes count the pages that forks share once for each. The true share is slower to read.
