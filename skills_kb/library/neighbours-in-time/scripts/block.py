@@ -73,6 +73,9 @@ def out_of_fold(
 
 
 class NeighboursInTime:
+    def __init__(self, ctx: dict[str, Any]) -> None:
+        self.ctx = ctx
+
     def fit_transform(self, X: pd.DataFrame, y: np.ndarray) -> pd.DataFrame:
         Y, folds = target_columns(y, self.ctx)[:, :4], inner_folds(X, self.ctx, 10)
         rows = some_rows(X, self.ctx, 20_000)

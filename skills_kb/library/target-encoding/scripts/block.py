@@ -39,7 +39,7 @@ class TargetEncoding:
 
     def fit_transform(self, X: pd.DataFrame, y: np.ndarray) -> pd.DataFrame:
         sizes = X[self.ctx["categorical"]].nunique().astype(int)
-        sizes = sizes[sizes > 4].drop(self.ctx["group"], errors="ignore").nlargest(20)
+        sizes = sizes[(sizes > 4) & (sizes.index != self.ctx["group"])].nlargest(20)
         # Left in, the largest columns would still let trees memorise their rare levels.
         self.replaced = [] if self.ctx["params"].get("keep") else list(sizes.index[sizes > 40])
         Y, folds = target_columns(y, self.ctx), inner_folds(X, self.ctx, 5)

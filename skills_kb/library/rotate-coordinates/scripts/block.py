@@ -1,0 +1,35 @@
+"""Add each position along several slanted axes."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+
+def coordinate_pairs(ctx: dict[str, Any]) -> list[tuple[str, str]]:
+    """The (latitude, longitude) columns that the profiler found."""
+    found = ctx["challenges"].get("coordinates", [])
+    pairs = zip(found[::2], found[1::2], strict=False)
+    return [pair for pair in pairs if set(pair) <= set(ctx["numeric"])][:3]
+
+
+class RotateCoordinates:
+    def __init__(self, ctx: dict[str, Any]) -> None:
+        self.ctx = ctx
+
+    def fit_transform(self, X: pd.DataFrame, y: np.ndarray) -> pd.DataFrame:
+        self.shrink = {pair: np.cos(np.radians(X[pair[0]].median())) for pair in coordinate_pairs(self.ctx)}
+        return self.transform(X)
+
+    def transform(self, X: pd.DataFrame) -> pd.DataFrame:
+        for (latitude, longitude), shrink in self.shrink.items():
+            for degrees in (22, 45, 68, 112, 135, 158):
+                angle = np.radians(degrees)
+                X[f"{latitude}__axis_{degrees}"] = X[longitude] * shrink * np.cos(angle) + X[
+                    latitude
+                ] * np.sin(angle)
+        return X
+
+
+def build(ctx: dict[str, Any]) -> RotateCoordinates:
+    return RotateCoordinates(ctx)
