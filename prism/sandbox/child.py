@@ -23,6 +23,8 @@ THREAD_VARIABLES = (
     "NUMEXPR_NUM_THREADS",
     "LOKY_MAX_CPU_COUNT",
 )
+# joblib brings one or the other, by its version.
+CLOUDPICKLES = ("cloudpickle", "joblib.externals.cloudpickle")
 MAX_TRACEBACK = 20_000
 
 
@@ -30,9 +32,9 @@ def load(code: str, compiled: bytes | None) -> types.ModuleType:
     module = sys.modules["__job__"] = types.ModuleType("__job__")
     linecache.cache[FILENAME] = (len(code), None, code.splitlines(keepends=True), FILENAME)
     # What the job pickles must load in a later process, which has no such module.
-    cloudpickle = sys.modules.get("joblib.externals.cloudpickle") or sys.modules.get("cloudpickle")
-    if cloudpickle:
-        cloudpickle.register_pickle_by_value(module)
+    for name in CLOUDPICKLES:
+        if name in sys.modules:
+            sys.modules[name].register_pickle_by_value(module)
     program = marshal.loads(compiled) if compiled else compile(code, FILENAME, "exec", dont_inherit=True)
     exec(program, vars(module))
     return module

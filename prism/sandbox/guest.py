@@ -25,8 +25,10 @@ def main(request: str, reply: str, output: str, threads: int) -> None:
             Path(request).unlink()
             Path("job").mkdir()
             os.chdir("job")
-            with contextlib.suppress(ImportError):
-                importlib.import_module("joblib.externals.cloudpickle")
+            for name in child.CLOUDPICKLES:
+                with contextlib.suppress(ImportError):
+                    importlib.import_module(name)
+                    break
             child.serve(requests, replies)
         os._exit(0)
     os.close(writer)

@@ -90,7 +90,8 @@ def test_no_listener_can_be_reached(isolating, tmp_path):
 def test_a_running_siblings_files_and_memory_are_out_of_reach(isolating):
     with Session(isolating, {"labels": b"held-out"}) as sibling:
         folder = sibling.run("import os; print(os.getcwd(), end='')").output
-        sibling.run("for shared in ('/tmp', '/dev/shm'): os.link('labels', shared + '/prism-test-labels')")
+        for shared in ("/tmp", "/dev/shm"):
+            sibling.run(f"open('{shared}/prism-test-labels', 'w').write('held-out')")
         pids = [process.pid for process in processes(isolating)]
         paths = [f"{folder}/labels", "/tmp/prism-test-labels", "/dev/shm/prism-test-labels"]
         paths += [f"/proc/{pid}/{name}" for pid in pids for name in ("cwd/labels", "maps", "cmdline")]
@@ -138,7 +139,8 @@ def test_a_job_has_no_privilege_and_cannot_gain_one(isolating):
     body = """
     libc = ctypes.CDLL(None)
     status = dict(line.split(":", 1) for line in open("/proc/self/status"))
-    return int(status["CapPrm"], 16), int(status["NoNewPrivs"]), libc.unshare(0x10000000), libc.ptrace(0, 0, 0, 0)
+    refused = libc.unshare(0x10000000), libc.ptrace(0, 0, 0, 0)
+    return int(status["CapPrm"], 16), int(status["NoNewPrivs"]), *refused
     """
     assert value_of(isolating, body) == [0, 1, -1, -1]
 
@@ -148,7 +150,7 @@ def test_each_job_starts_in_an_empty_folder_that_is_its_home(any_local):
     import tempfile
     seen = os.listdir()
     open("left", "w").close()
-    return seen, {os.path.realpath(f) for f in (".", os.environ["HOME"], tempfile.gettempdir())} == {os.getcwd()}
+    return seen, all(os.path.samefile(".", f) for f in (os.environ["HOME"], tempfile.gettempdir()))
     """
     assert value_of(any_local, body) == value_of(any_local, body) == [[], True]
 

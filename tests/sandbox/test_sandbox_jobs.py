@@ -47,7 +47,7 @@ def test_what_one_job_pickles_loads_in_another(sandbox):
     save = """
 from __future__ import annotations
 from dataclasses import dataclass
-from joblib.externals import cloudpickle
+import cloudpickle
 
 @dataclass
 class Fit:
