@@ -18,9 +18,8 @@ from prism.files import write_bytes
 class Proposal:
     """A pipeline to try, and what is new in it.
 
-    `action` is "floor" or "first" for a whole pipeline, "add" if `block` is added to the best pipeline or
+    `action` is "floor" or "first" for a whole pipeline, "add" if `block` is added to the base pipeline or
     replaces one of its blocks, and "remove" for an ablation. `challenge` retrieved the block's skill.
-    `cost` is the expected time of one fold, relative to one gradient-boosting fit.
     """
 
     pipeline: Pipeline
@@ -29,7 +28,6 @@ class Proposal:
     challenge: str | None = None
     author: str = "skill"
     rationale: str = ""
-    cost: float = 1.0
 
     @property
     def stage(self) -> str | None:
@@ -60,7 +58,7 @@ class Trial:
     `status` is "scored" (every fold; only these have a `score`), "dropped" (a clear loser, after `folds`
     folds), or the sandbox's word for a failure. `gain` is the fall in the search's loss against trial
     `parent`, as a share of the trivial prediction's; `effect` is the same in the metric. A trial is `kept`
-    if it became the best pipeline, and `helped` if it was kept or improved the blend.
+    if refinement goes on from it, and `helped` if it was kept or improved the blend.
     """
 
     target: str
@@ -114,13 +112,13 @@ class Journal:
         return trial
 
     def of(self, target: str) -> list[Trial]:
-        """This target's trials of whole pipelines."""
-        return [t for t in self.trials if t.target == target and t.proposal.stage != "postprocess"]
+        return [trial for trial in self.trials if trial.target == target]
 
     def scored(self, target: str) -> list[Trial]:
         return [trial for trial in self.of(target) if trial.status == "scored"]
 
-    def best(self, target: str) -> Trial | None:
+    def base(self, target: str) -> Trial | None:
+        """The pipeline that is being refined."""
         return next((trial for trial in reversed(self.of(target)) if trial.kept), None)
 
     def find(self, target: str, pipeline: Pipeline) -> Trial | None:

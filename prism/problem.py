@@ -11,7 +11,7 @@ import pandas as pd
 
 from prism.folds import Fold
 from prism.metrics import METRICS, Metric
-from profilers.model import Challenge, Target
+from profilers.model import Target
 
 # With few folds each is cut into parts, since the noise cannot be told from two or three differences.
 LEAST_PAIRS = 10
@@ -30,7 +30,8 @@ class Gain(NamedTuple):
 @dataclass(frozen=True, eq=False)
 class Problem:
     """`X`, `y` and `weight` are the rows searched on, out of `total_rows`. Out-of-fold predictions are
-    the folds' validation predictions end to end, and may stop after any fold."""
+    the folds' validation predictions end to end, and may stop after any fold. `floor` names the skill
+    that is scored first; `fit_seconds` is the expected time of one gradient-boosting fit."""
 
     target: Target
     X: pd.DataFrame
@@ -39,9 +40,10 @@ class Problem:
     folds: list[Fold]
     validation: str
     ctx: dict[str, Any]
-    challenges: tuple[Challenge, ...]
     total_rows: int
     fit_seconds: float
+    sampled: bool = False
+    floor: str = "lightgbm"
 
     @property
     def name(self) -> str:

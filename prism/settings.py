@@ -59,8 +59,10 @@ class Settings:
     record: Path | None = None
 
     model: str | None = None
-    max_tokens: int | None = None
-    send_values: bool = True
+    token_cap: int | None = None
+    reply_tokens: int | None = None
+    reasoning_effort: str | None = None
+    no_values: bool = False
     sandbox: str | None = None
     allow_unisolated: bool = False
 
@@ -88,7 +90,7 @@ class Settings:
         return bool(self.recipe or self.instructions)
 
     def check(self) -> None:
-        for name in ("budget", "trials", "threads", "horizon", "max_tokens"):
+        for name in ("budget", "trials", "threads", "horizon", "token_cap", "reply_tokens"):
             value = getattr(self, name)
             if value is not None and not 0 < value < math.inf:
                 raise InputError(f"--{name.replace('_', '-')} must be a positive number, not {value}.")

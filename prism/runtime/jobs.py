@@ -49,20 +49,18 @@ def guarded(work: Callable[[dict[str, Any]], dict[str, Any]], payload: dict[str,
 def fold_job(payload: dict[str, Any]) -> dict[str, Any]:
     """Fit on one fold's training rows and predict its validation rows.
 
-    The transformed frames travel as opaque bytes, from one job to a later one on the same fold.
+    The transformed frames go back as opaque bytes, which a later job on the same fold may start from.
     """
     steps, ctx = load_steps(payload["blocks"]), payload["ctx"]
-    frames = payload.get("frames")
+    given = payload["data"]
+    X, y, weight, X_valid = pickle.loads(given) if isinstance(given, bytes) else given
     started = time.perf_counter()
-    if frames:
-        X, y, weight, X_valid = pickle.loads(frames)
-    else:
-        features = Features(steps, ctx)
-        X, y, weight = features.fit_transform(payload["X"], payload["y"], payload["weight"])
-        X_valid = features.transform(payload["X_valid"])
+    features = Features(steps, ctx)
+    X, y, weight = features.fit_transform(X, y, weight)
+    X_valid = features.transform(X_valid)
     prepared = time.perf_counter()
     return {
-        "frames": pickle.dumps((X, y, weight, X_valid), protocol=5) if payload["keep_frames"] else None,
+        "frames": pickle.dumps((X, y, weight, X_valid), protocol=5) if features.steps else None,
         "predictions": Learner(steps, ctx).fit(X, y, weight).predict(X_valid),
         "feature_seconds": prepared - started,
     }
@@ -102,6 +100,8 @@ def share_job(payload: dict[str, Any]) -> dict[str, Any]:
     else:
         ensemble = script["plan"]()[payload["ensemble"]]
         share = ensemble.shares[payload["share"]]
+        if not payload.get("sample"):
+            share = share._replace(rows=None)  # The caller has picked the rows already.
         member = script["fit_share"](ensemble, share, payload.pop("X"), payload["y"], payload["weight"])
     X_new = payload["X_new"]
     return {

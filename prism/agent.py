@@ -1,0 +1,174 @@
+"""The graph's nodes, and the driver that starts, resumes or interrupts the graph."""
+
+from __future__ import annotations
+
+import errno
+import sqlite3
+import time
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
+from dataclasses import replace
+from typing import Any
+
+from langgraph.checkpoint.sqlite import SqliteSaver
+from langsmith import tracing_context
+
+from prism import folder
+from prism.choice import Choice, early_pick
+from prism.context import RunContext
+from prism.delivery import Delivery
+from prism.finish import Finish
+from prism.graph import State, build_graph
+from prism.intake import Dataset
+from prism.journal import Journal, Proposal
+from prism.record import write_record
+from prism.search import Search, Turn
+from skills_kb import Retriever
+
+RECORDED_HITS = 8
+# A round shorter than this could not finish a trial.
+SHORTEST_ROUND = 0.3
+
+
+class Agent:
+    def __init__(
+        self, run: RunContext, data: Dataset, delivery: Delivery, retriever: Retriever, start: dict[str, Any]
+    ):
+        self.run = run
+        self.data = data
+        self.delivery = delivery
+        self.start = start
+        self.search = Search(run, data, retriever, Journal(run.folder / folder.STATE / "trials"))
+        self.ending = Finish(self.search, delivery)
+        self.studied = False
+
+    def drive(self) -> None:
+        """Run the graph from its last checkpoint. Ctrl-C ends the search and delivers the best so far."""
+        path = self.run.folder / folder.STATE / "checkpoints.sqlite"
+        config: Any = {"configurable": {"thread_id": "run"}, "recursion_limit": 1_000_000}
+        status = "done"
+        try:
+            # A user's LangSmith settings must not send their column names and code anywhere.
+            with (
+                closing(sqlite3.connect(path, check_same_thread=False)) as store,
+                tracing_context(enabled=False),
+            ):
+                graph = build_graph(self, SqliteSaver(store))
+                saved = graph.get_state(config)
+                self.search.retrievals = saved.values.get("retrievals", [])
+                if saved.values:
+                    self.run.progress(f"Resuming after {len(self.search.journal.trials)} trials")
+                graph.invoke(
+                    None if saved.values else {"turns": [], "retrievals": []}, config, durability="sync"
+                )
+                if not self.ending.exported:
+                    self.finish({})
+        except sqlite3.OperationalError as error:
+            if error.sqlite_errorcode == sqlite3.SQLITE_FULL or "disk I/O" in str(error):
+                raise OSError(errno.ENOSPC, "No space left on device", str(path)) from error
+            raise
+        except KeyboardInterrupt:
+            status = "interrupted"
+            self.interrupted()
+        finally:
+            self.search.runner.halt()
+        self.ending.warn()
+        write_record(self.run.folder, self.ending.record(status, self.start))
+        if status == "done":
+            folder.clear_state(self.run.folder)
+
+    def interrupted(self) -> None:
+        self.search.runner.halt()
+        self.run.warn("The search was interrupted; this is the best result so far. --resume goes on with it.")
+        self.run.progress("Delivering it now. Ctrl-C again keeps what is already written.")
+        try:
+            self.ending.ensemble(ask_llm=False)
+            self.ending.export()
+        except KeyboardInterrupt:
+            self.run.sandbox.cancel()
+            self.delivery.write()
+
+    def profile(self, state: State) -> State:
+        profile = self.data.profile
+        self.run.progress(
+            f"{profile.rows:,} rows, {len(profile.features)} usable columns, {profile.modality}"
+        )
+        for problem in self.data.problems:
+            tags = dict.fromkeys(challenge.tag for challenge in profile.challenges_for(problem.name))
+            found = ", ".join(tags) or "none"
+            self.run.progress(
+                f"{problem.name}: {problem.target.task}, {problem.metric.label}. Challenges: {found}"
+            )
+        return {}
+
+    def floor(self, state: State) -> State:
+        """Score a strong default and deliver it, so that a good prediction exists early."""
+        search, run = self.search, self.run
+        for problem in search.problems.values():
+            if (proposal := search.floor(problem)) is None:
+                continue
+            early = Choice(problem, (early_pick(run, problem, proposal.pipeline),))
+            pool = ThreadPoolExecutor(1)
+            try:
+                delivered = pool.submit(self.delivery.deliver, [early])
+                search.run_round(problem, [proposal], 0)
+                failures = delivered.result()
+            except KeyboardInterrupt:
+                search.runner.halt()
+                raise
+            finally:
+                pool.shutdown()
+            trial = search.journal.find(problem.name, proposal.pipeline)
+            if trial and not trial.failed and not failures:
+                picks = (early_pick(run, problem, trial.pipeline, trial.id),)
+                self.delivery.choices[problem.name] = replace(
+                    early, picks=picks, predictions=trial.predictions
+                )
+        write_record(run.folder, self.ending.record("running", self.start))
+        isolation = run.sandbox.isolation
+        run.progress(
+            f"Isolation: {isolation.name}" + ("" if isolation.isolates else f" ({isolation.detail})")
+        )
+        return {}
+
+    def pick_stage(self, state: State) -> State:
+        if time.monotonic() + SHORTEST_ROUND > self.search.deadline:
+            self.search.cut_short = bool(self.search.problems) and not self.search.spent
+            return {"searching": False}
+        if not self.studied:
+            self.studied = True
+            self.search.study()
+        turn = self.search.next_turn([Turn(*turn) for turn in state["turns"]])
+        return (
+            {"searching": False}
+            if turn is None
+            else {"searching": True, "turns": [*state["turns"], list(turn)]}
+        )
+
+    def retrieve(self, state: State) -> State:
+        turn = Turn(*state["turns"][-1])
+        hits = sorted(self.search.brief(turn.target, turn.stage).hits, key=lambda hit: -hit.score)
+        shown = [
+            hit for n, hit in enumerate(hits) if n < RECORDED_HITS or (hit.challenge and turn.stage is None)
+        ]
+        found = [{"skill": h.skill.name, "challenge": h.challenge, "score": round(h.score, 3)} for h in shown]
+        entry = {"round": len(state["turns"]), "target": turn.target, "stage": turn.stage, "hits": found}
+        self.search.retrievals = [*state["retrievals"], entry]
+        return {"retrievals": self.search.retrievals}
+
+    def write(self, state: State) -> State:
+        return {
+            "proposals": [proposal.to_dict() for proposal in self.search.write(Turn(*state["turns"][-1]))]
+        }
+
+    def trial(self, state: State) -> State:
+        proposals = [Proposal.from_dict(proposal) for proposal in state["proposals"]]
+        self.search.try_all(Turn(*state["turns"][-1]), proposals, len(state["turns"]))
+        return {"proposals": []}
+
+    def finish(self, state: State) -> State:
+        """Ensemble and export. They share a node because a resumed run must do both again."""
+        self.ending.ensemble()
+        self.ending.export()
+        self.ending.explain()
+        return {}

@@ -1,0 +1,168 @@
+"""Choose what to deliver for a target: the ensemble that fits the time left, and its postprocessing."""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass, replace
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from prism.blending import Blend, blend
+from prism.blocks import Block, Pipeline, digest
+from prism.context import RunContext
+from prism.costs import Costs
+from prism.jobs import JobFailed, call, checked_predictions, shipped
+from prism.journal import Proposal, Trial
+from prism.problem import Problem
+
+# A postprocess block learns a number or two, so it needs less evidence than a change to the pipeline.
+ADJUST_ERRORS = 0.3
+ADJUST_PARTS = 4
+# A fit shorter than this is not worth splitting over threads.
+LONG_FIT_SECONDS = 8.0
+
+
+class Pick(NamedTuple):
+    """A member of the final ensemble. `rows` is None if it is fitted on all rows."""
+
+    pipeline: Pipeline
+    weight: float
+    threads: int
+    rows: int | None = None
+    trial: int | None = None
+
+    @property
+    def key(self) -> str:
+        return digest(self.pipeline.key, self.threads, self.rows)
+
+
+@dataclass(frozen=True, eq=False)
+class Choice:
+    """With no picks, the trivial prediction. `predictions` are out of fold, postprocessing included."""
+
+    problem: Problem
+    picks: tuple[Pick, ...] = ()
+    predictions: np.ndarray | None = None
+    adjustments: tuple[tuple[Block, dict[str, Any]], ...] = ()
+    trials: tuple[Trial, ...] = ()
+
+
+def choose(
+    run: RunContext, costs: Costs, problem: Problem, scored: Sequence[Trial], seconds: float
+) -> Choice:
+    """The best blend whose members can be refitted in `seconds`."""
+    candidates = [trial for trial in scored if costs.final_seconds(problem, trial) <= seconds]
+    if not candidates:
+        return shrunk(run, costs, problem, scored, seconds)
+    mix = blend(problem, candidates)
+    while len(mix.trials) > 1 and costs.final_span(problem, mix.trials) > seconds:
+        mix = blend(problem, without_dearest(costs, problem, mix))
+    alone = len(mix.trials) == 1 and costs.final_span(problem, mix.trials) > LONG_FIT_SECONDS
+    threads = run.cores if problem.sampled or alone else run.threads
+    picks = tuple(
+        Pick(t.pipeline, w, threads, None, t.id) for t, w in zip(mix.trials, mix.weights, strict=True)
+    )
+    return Choice(problem, picks, mix.predictions)
+
+
+def without_dearest(costs: Costs, problem: Problem, mix: Blend) -> list[Trial]:
+    """Without the member that gives the least weight for its time; the leading member always stays."""
+    dearest = max(
+        mix.trials[1:], key=lambda trial: costs.final_seconds(problem, trial) / mix.weight_of(trial)
+    )
+    return [trial for trial in mix.trials if trial is not dearest]
+
+
+def shrunk(
+    run: RunContext, costs: Costs, problem: Problem, scored: Sequence[Trial], seconds: float
+) -> Choice:
+    """When nothing can be fitted on all rows in time: the quickest pipeline, on as many as it can be."""
+    trial = min(scored, key=lambda trial: costs.final_seconds(problem, trial))
+    rows = int(problem.total_rows * max(seconds, 0) / costs.final_seconds(problem, trial))
+    if rows <= len(problem.y):
+        # This is the fit that was made early on, if the floor is the quickest.
+        return Choice(problem, (early_pick(run, problem, trial.pipeline, trial.id),), trial.predictions)
+    return Choice(problem, (Pick(trial.pipeline, 1.0, run.cores, rows, trial.id),), trial.predictions)
+
+
+def early_pick(run: RunContext, problem: Problem, pipeline: Pipeline, trial: int | None = None) -> Pick:
+    return Pick(pipeline, 1.0, run.threads, len(problem.y) if problem.sampled else None, trial)
+
+
+def postprocessed(run: RunContext, choice: Choice, proposals: Sequence[Proposal], deadline: float) -> Choice:
+    """Add the best postprocess block that gains on rows that it was not fitted on; then try the others that
+    gained on top of it."""
+    while proposals:
+        with ThreadPoolExecutor(len(proposals)) as pool:
+            futures = [pool.submit(try_adjustment, run, choice, proposal, deadline) for proposal in proposals]
+        tried = [future.result() for future in futures]
+        gained = [(trial, state) for trial, state in tried if trial.helped]
+        best, state = max(gained, key=lambda pair: pair[0].effect or 0.0, default=(None, {}))
+        trials = (*choice.trials, *(replace(trial, kept=trial is best) for trial, _ in tried))
+        if best is None:
+            return replace(choice, trials=trials)
+        adjustments = (*choice.adjustments, (best.pipeline.blocks[0], state))
+        choice = replace(choice, predictions=best.predictions, adjustments=adjustments, trials=trials)
+        # Two blocks that both shift class decisions would only fit the noise twice.
+        proposals = [] if choice.problem.classes else [t.proposal for t, _ in gained if t is not best]
+    return choice
+
+
+def try_adjustment(
+    run: RunContext, choice: Choice, proposal: Proposal, deadline: float
+) -> tuple[Trial, dict[str, Any]]:
+    problem, before = choice.problem, choice.predictions
+    assert before is not None
+    started = run.clock.elapsed
+
+    def job(fit: np.ndarray, apply: np.ndarray) -> dict[str, Any]:
+        payload = {
+            "blocks": shipped(proposal.pipeline.blocks),
+            "ctx": {**problem.ctx, "threads": 1},
+            "fit_predictions": before[fit],
+            "y": problem.truth[fit],
+            "apply_predictions": before[apply],
+        }
+        limit = run.clock.budget / 10
+        value, _ = call(run.sandbox, "adjustment_job", payload, seconds=limit, deadline=deadline, threads=1)
+        checked_predictions(value.get("predictions"), int(apply.sum()), problem.classes)
+        return value
+
+    # Split by row, not by prediction: repeated folds predict each row more than once.
+    rows = np.unique(problem.positions, return_inverse=True)[1]
+    part = np.random.default_rng(problem.ctx["seed"]).permutation(rows.max() + 1)[rows] % ADJUST_PARTS
+    after, state = before.copy(), {}
+    try:
+        for held in np.unique(part):
+            after[part == held] = job(part != held, part == held)["predictions"]
+        effect = problem.score_gain(after, before)
+        if helped := effect.exceeds(1e-5 * abs(problem.score(before)), ADJUST_ERRORS):
+            state = plain_state(job(part >= 0, part == 0).get("state"))
+    except JobFailed as failure:
+        return Trial(
+            problem.name, proposal, failure.status, error=str(failure), finished_at=run.clock.elapsed
+        ), {}
+    trial = Trial(
+        problem.name,
+        proposal,
+        "scored",
+        folds=len(problem.folds),
+        score=problem.score(after),
+        effect=effect.mean,
+        helped=helped,
+        seconds=run.clock.elapsed - started,
+        finished_at=run.clock.elapsed,
+        predictions=after,
+    )
+    return trial, state
+
+
+def plain_state(state: Any) -> dict[str, Any]:
+    """What a child sent is written into the script, so it must be JSON and nothing else."""
+    try:
+        return dict(json.loads(json.dumps(state, allow_nan=False)))
+    except (TypeError, ValueError):
+        raise JobFailed("error", "The block's fitted attributes are not plain numbers and lists.") from None

@@ -1,0 +1,63 @@
+"""`prism predict`."""
+
+from __future__ import annotations
+
+import sys
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from prism.cli import options
+from prism.cli.run import AllowUnisolated, SandboxUrl, flag
+
+
+def predict(
+    run_dir: Annotated[Path, typer.Argument(help="The folder of a finished run.", show_default=False)],
+    file: Annotated[Path, typer.Argument(help="The rows to predict.", show_default=False)],
+    out: Annotated[Path, flag(None, "FILE", "Where to write the predictions.")],
+    train: Annotated[
+        Path | None, flag(None, "FILE", "The training table, if a refit needs it and it moved.")
+    ] = None,
+    sandbox: SandboxUrl = None,
+    allow_unisolated: AllowUnisolated = None,
+    separator: options.Separator = None,
+    decimal: options.Decimal = None,
+    encoding: options.Encoding = None,
+    header_row: options.HeaderRow = None,
+    sheet: options.Sheet = None,
+    table: options.Table = None,
+) -> None:
+    """Apply a run's saved fit to new rows."""
+    from prism.config import configured
+    from prism.folder import RECORD, REPORT, SCRIPT
+    from prism.predict import predict_rows
+    from prism.record import read_record
+    from prism.runtime.reading import write_table
+    from profilers.errors import InputError
+
+    record = read_record(run_dir)
+    inputs = [file, train, record["train"]["path"], *(run_dir / name for name in (RECORD, REPORT, SCRIPT))]
+    if out.resolve() in [Path(path).resolve() for path in inputs if path]:
+        raise InputError(f"--out would write over the input {out}. Choose another name.")
+    if out.is_dir():
+        raise InputError(f"--out names {out}, which is a folder. Name a file.")
+    settings = configured({"sandbox": sandbox, "allow_unisolated": allow_unisolated})
+    predictions = predict_rows(
+        run_dir,
+        file,
+        train=train,
+        reading=options.reading_options(
+            separator=separator,
+            decimal=decimal,
+            encoding=encoding,
+            header_row=header_row,
+            sheet=sheet,
+            table=table,
+        ),
+        sandbox_url=settings.get("sandbox"),
+        allow_unisolated=settings.get("allow_unisolated", False),
+        say=lambda message: print(message, file=sys.stderr),
+    )
+    write_table(predictions, out)
+    print(f"Wrote {len(predictions):,} predictions to {out}")

@@ -1,0 +1,85 @@
+"""Predict how long a pipeline takes, before it is started."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from prism.blocks import Block, Pipeline
+from prism.context import RunContext
+from prism.journal import Journal, Trial
+from prism.problem import Problem
+from skills_kb import Library, Skill
+
+JOB_SECONDS = 0.05
+# The table size at which a skill's `cost` holds as stated, whatever its `cost-growth`.
+REFERENCE_ROWS = 2000
+# A skill's cost is stated against a default LightGBM fit, which is shorter than the one we size by.
+TRANSFORMER_SCALE = 0.3
+
+
+class Costs:
+    """Starts from each skill's stated cost. Measured times refine it, except under `--trials`, where
+    nothing may depend on the clock."""
+
+    def __init__(self, run: RunContext, library: Library, journal: Journal) -> None:
+        self.run = run
+        self.skills = {skill.name: skill for skill in library.skills}
+        self.journal = journal
+        self.measures = run.settings.trials is None
+
+    def skill(self, block: Block) -> Skill | None:
+        return self.skills.get(block.name) if block.author == "skill" else None
+
+    def stated(self, problem: Problem, blocks: Sequence[Block]) -> float:
+        total = 0.0
+        for block in blocks:
+            skill = self.skill(block)
+            cost = (
+                skill.cost * max(len(problem.y) / REFERENCE_ROWS, 0.1) ** (skill.cost_growth - 1)
+                if skill
+                else 1
+            )
+            total += cost * (1 if block.stage == "model" else TRANSFORMER_SCALE)
+        return total * problem.fit_seconds / self.run.threads**0.7
+
+    def pace(self, problem: Problem) -> float:
+        """How much slower than stated the trials have run on this machine and table."""
+        timed = [trial for trial in self.journal.of(problem.name) if trial.fold_seconds and self.measures]
+        ratios = [t.fold_seconds / (JOB_SECONDS + self.stated(problem, t.pipeline.blocks)) for t in timed]
+        return float(np.clip(np.median([1.0, *ratios]), 0.7, 10))
+
+    def fold_seconds(self, problem: Problem, pipeline: Pipeline) -> float:
+        if self.measures:
+            for trial in reversed(self.journal.of(problem.name)):
+                if trial.fold_seconds and trial.pipeline.model == pipeline.model:
+                    added = [block for block in pipeline.blocks if block not in trial.pipeline.blocks]
+                    return trial.fold_seconds + (
+                        self.stated(problem, added) * self.pace(problem) if added else 0
+                    )
+        return (JOB_SECONDS + self.stated(problem, pipeline.blocks)) * self.pace(problem)
+
+    def trial_seconds(self, problem: Problem, pipeline: Pipeline) -> float:
+        """Wall time of a full trial while other trials keep the remaining slots busy."""
+        return self.fold_seconds(problem, pipeline) * max(1, len(problem.folds) / self.run.sandbox.slots)
+
+    def final_seconds(self, problem: Problem, trial: Trial) -> float:
+        """Time to fit on all rows; on all cores if the search ran on a sample."""
+        skills = list(filter(None, map(self.skill, trial.pipeline.blocks)))
+        if any(problem.total_rows > (skill.max_rows or problem.total_rows) for skill in skills):
+            return np.inf
+        one = trial.fold_seconds if self.measures else self.fold_seconds(problem, trial.pipeline)
+        growth = max([1.0, *(skill.cost_growth for skill in skills)])
+        scale = (problem.total_rows / np.mean([len(fold.train) for fold in problem.folds])) ** growth
+        # More rows also put off early stopping, hence the margin.
+        return float(
+            1.25 * one * scale / (self.run.cores / self.run.threads if problem.sampled else 1) ** 0.7
+        )
+
+    def final_span(self, problem: Problem, trials: Sequence[Trial]) -> float:
+        """Wall time to fit all of these on all rows."""
+        seconds = [self.final_seconds(problem, trial) for trial in trials]
+        if problem.sampled:
+            return sum(seconds)
+        return max(*seconds, sum(seconds) / self.run.sandbox.slots)

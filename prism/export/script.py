@@ -1,0 +1,119 @@
+"""Write `pipeline.py`: the chosen blocks' own text, the plan that joins them, and the runtime."""
+
+from __future__ import annotations
+
+import json
+import math
+import re
+from collections.abc import Sequence
+from typing import Any
+
+from prism.blocks import Block, as_function
+from prism.choice import Choice, Pick
+from prism.export.bundle import bundle_parts
+
+WIDTH = 110
+RUNTIME = ("Ensemble", "Share", "Step", "command_line", "fit_share", "combine")
+HEADER = '''"""A pipeline written by PRISM. It needs only the libraries that it imports.
+
+    python pipeline.py TRAIN TEST OUT.csv
+
+Read it from the top:
+1. Blocks: one function each, for the steps that won in validation.
+2. Plan: which blocks make up each pipeline of the ensemble, and how the columns are read.
+3. Runtime: general code to read tables, fit the plan and write predictions.
+"""
+'''
+
+
+def render(layout: dict[str, Any], choices: Sequence[Choice]) -> str:
+    blocks = [block for choice in choices for pick in choice.picks for block in pick.pipeline.blocks]
+    blocks += [block for choice in choices for block, _ in choice.adjustments]
+    names = function_names(blocks)
+    imports, runtime = bundle_parts(("prism.runtime.solution",), RUNTIME)
+    ensembles = "".join(ensemble_text(choice, names) for choice in choices)
+    sections = [
+        f"{HEADER}\n{imports}",
+        banner("1. Blocks"),
+        *(as_function(name, source).rstrip() for source, name in names.items()),
+        banner("2. Plan"),
+        f"def plan() -> list[Ensemble]:\n    return [\n{ensembles}    ]",
+        f"LAYOUT = {literal(layout, 0, len('LAYOUT = '))}",
+        banner("3. Runtime"),
+        runtime.rstrip(),
+        'if __name__ == "__main__":\n    command_line(LAYOUT, plan())\n',
+    ]
+    return "\n\n\n".join(sections)
+
+
+def banner(title: str) -> str:
+    return f"# {title} ".ljust(WIDTH, "-")
+
+
+def function_names(blocks: Sequence[Block]) -> dict[str, str]:
+    """A distinct identifier for each distinct block text."""
+    names: dict[str, str] = {}
+    for block in blocks:
+        if block.source not in names:
+            stem = re.sub(r"[^a-z0-9]+", "_", f"{block.stage} {block.name}".lower()).strip("_")
+            candidates = (
+                f"{stem}_block" if n == 1 else f"{stem}_block_{n}" for n in range(1, len(blocks) + 2)
+            )
+            names[block.source] = next(name for name in candidates if name not in names.values())
+    return names
+
+
+def step_text(block: Block, names: dict[str, str]) -> str:
+    return f"Step({flat(block.stage)}, {flat(block.name)}, {names[block.source]}, {flat(block.params)})"
+
+
+def share_text(pick: Pick, names: dict[str, str]) -> list[str]:
+    limit = "" if pick.rows is None else f", rows={pick.rows}"
+    steps = [f"    {step_text(block, names)}," for block in pick.pipeline.blocks]
+    return [f"Share(weight={pick.weight}, threads={pick.threads}{limit}, steps=[", *steps, "]),"]
+
+
+def ensemble_text(choice: Choice, names: dict[str, str]) -> str:
+    problem = choice.problem
+    shares = [line for pick in choice.picks for line in share_text(pick, names)]
+    adjustments = [f"({step_text(b, names)}, {literal(state, 16, 40)})," for b, state in choice.adjustments]
+    lines = [f"target={literal(problem.target.spec(), 12, 7)},"]
+    for name, items in (("shares", shares), ("adjustments", adjustments)):
+        lines += [f"{name}=[", *(f"    {item}" for item in items), "],"] if items else [f"{name}=[],"]
+    lines += [f"trivial={literal(problem.trivial().tolist(), 12, 8)},", f"ctx={literal(problem.ctx, 12, 4)},"]
+    return "        Ensemble(\n" + "".join(f"            {line}\n" for line in lines) + "        ),\n"
+
+
+def flat(value: Any) -> str:
+    """Plain data as a Python literal. A user's text only ever appears inside a string."""
+    if isinstance(value, dict):
+        return "{" + ", ".join(f"{flat(key)}: {flat(item)}" for key, item in value.items()) + "}"
+    if isinstance(value, list | tuple):
+        return "[" + ", ".join(map(flat, value)) + "]"
+    if isinstance(value, str):
+        return json.dumps(value, ensure_ascii=False) if value.isprintable() else ascii(value)
+    if isinstance(value, float):
+        return repr(float(value)) if math.isfinite(value) else f'float("{value}")'
+    if value is None or isinstance(value, int):
+        return repr(value)
+    raise TypeError(f"{type(value).__name__} is not plain data")
+
+
+def literal(value: Any, indent: int, used: int = 0) -> str:
+    """The same, broken over lines where it is too long. `used` columns of the first line are taken."""
+    text = flat(value)
+    if indent + used + len(text) < WIDTH or not isinstance(value, dict | list | tuple):
+        return text
+    inner = indent + 4
+    if isinstance(value, dict):
+        lines = [f"{flat(k)}: {literal(item, inner, len(flat(k)) + 2)}," for k, item in value.items()]
+    elif any(isinstance(item, dict | list | tuple) for item in value):
+        lines = [f"{literal(item, inner)}," for item in value]
+    else:
+        lines = []
+        for item in map(flat, value):
+            if lines and inner + len(lines[-1]) + len(item) + 2 <= WIDTH:
+                lines[-1] += f" {item},"
+            else:
+                lines.append(f"{item},")
+    return "\n".join([text[0], *(" " * inner + line for line in lines), " " * indent + text[-1]])

@@ -1,0 +1,293 @@
+"""The search: score a floor, write a first pipeline, then refine it one stage a round."""
+
+from __future__ import annotations
+
+import time
+from collections import defaultdict
+from concurrent.futures import ThreadPoolExecutor, wait
+from dataclasses import replace
+from functools import partial
+from typing import Any, NamedTuple
+
+from prism.authors import Author, AuthorStopped, Brief, skill_block
+from prism.blending import Blend, blend
+from prism.blocks import STAGES, Pipeline
+from prism.context import RunContext
+from prism.costs import Costs
+from prism.finder import Finder
+from prism.intake import Dataset
+from prism.journal import Journal, Proposal, Trial
+from prism.judge import Judge
+from prism.problem import Problem
+from prism.skill_author import SkillAuthor
+from prism.trials import TrialRunner
+from skills_kb import Retriever
+
+REFINED_STAGES = tuple(stage for stage in STAGES if stage != "postprocess")
+MOST_REPAIRS = 2
+LLM_PATIENCE = 5
+# What an LLM is expected to add at each stage, before any trial says otherwise.
+LLM_STAGE_PRIOR = {"features": 1.0, "model": 0.8, "clean": 0.5, "target": 0.45, "rows": 0.25}
+
+
+class Turn(NamedTuple):
+    """Who writes what next. `stage` is None for a first pipeline."""
+
+    target: str
+    author: str
+    stage: str | None
+
+
+class Search:
+    def __init__(self, run: RunContext, data: Dataset, retriever: Retriever, journal: Journal) -> None:
+        self.run = run
+        self.journal = journal
+        self.library = retriever.library
+        self.problems = {problem.name: problem for problem in data.problems if problem.learnable}
+        self.finder = Finder(run, retriever, journal, data.profile)
+        self.costs = Costs(run, self.library, journal)
+        self.runner = TrialRunner(run)
+        self.retrievals: list[dict[str, Any]] = []
+        self.cut_short = False
+        self.blends: dict[str, Blend] = {}
+        self.skill_author = SkillAuthor(
+            run, self.costs, self.blends, data.seconds / max(len(self.problems), 1)
+        )
+        self.authors: dict[str, Author] = {}
+        if not run.settings.strategy.startswith("llm-"):
+            self.authors["skill"] = self.skill_author
+        if run.llm:
+            from prism.llm.author import open_author
+
+            self.authors["llm"] = open_author(run, data, self.finder)
+        for problem in self.problems.values():
+            self.update_blend(problem)
+
+    def update_blend(self, problem: Problem) -> None:
+        if scored := self.journal.scored(problem.name):
+            self.blends[problem.name] = blend(problem, scored)
+
+    @property
+    def deadline(self) -> float:
+        """When the search must end for the final fit to end in time."""
+        clock = self.run.clock
+        spans = [
+            self.costs.final_span(self.problems[name], mix.trials)
+            * (1.6 if self.problems[name].sampled else 1.1)
+            for name, mix in self.blends.items()
+        ]
+        return clock.deadline - min(sum(spans) + 0.8 * len(spans), 0.6 * clock.budget)
+
+    @property
+    def spent(self) -> bool:
+        """Whether every target has had the trials that `--trials` asked for."""
+        limit = self.run.settings.trials
+        return limit is not None and all(len(self.journal.of(name)) >= limit for name in self.problems)
+
+    def floor(self, problem: Problem) -> Proposal | None:
+        """Gradient boosting on the columns as they are; scored first, so that all else can only add."""
+        if "skill" not in self.authors:
+            return None
+        return Proposal(Pipeline((skill_block(self.library.get(problem.floor)),)), "floor")
+
+    def study(self) -> None:
+        for author in list(self.authors.values()):
+            try:
+                self.finder.profile = author.study(self.finder.profile)
+            except AuthorStopped as stop:
+                self.retire(author, stop)
+        for problem in self.problems.values():
+            for challenge in self.finder.profile.challenges_for(problem.name):
+                problem.ctx["challenges"].setdefault(challenge.tag, list(challenge.columns))
+
+    def retire(self, author: Author, stop: AuthorStopped) -> None:
+        self.authors.pop(author.name, None)
+        if stop.failed:
+            self.run.llm_failure = str(stop)
+            self.run.warn(f"The LLM failed, so the run finished without it: {stop}")
+        else:
+            self.run.note(f"The LLM stopped early: {stop}")
+
+    def brief(self, target: str, stage: str | None) -> Brief:
+        problem, trials = self.problems[target], self.journal.of(target)
+        hits = [hit for each in ([stage] if stage else STAGES) for hit in self.finder.hits(problem, each)]
+        base = self.journal.base(target)
+        return Brief(problem, self.finder.profile, stage, base, trials, hits, ablation(trials), self.deadline)
+
+    def next_turn(self, history: list[Turn]) -> Turn | None:
+        """Targets take turns, and so do authors; None when nothing more is worth a trial."""
+        limit = self.run.settings.trials
+        for target in sorted(self.problems, key=lambda name: sum(turn.target == name for turn in history)):
+            if (limit and len(self.journal.of(target)) >= limit) or self.solved(target):
+                continue
+            turns = [turn for turn in history if turn.target == target]
+            # Skill rounds take seconds and LLM rounds minutes, so the cheap ones go first if they may.
+            order = sorted(
+                self.authors, key=lambda a: sum(turn.author == a for turn in turns) if limit else 0
+            )
+            if limit and "llm" in order and not any(turn.author == "llm" for turn in turns):
+                order.sort(key=lambda author: author != "llm")
+            elif "llm" in order and self.run.clock.elapsed > 0.25 * self.run.clock.budget and not limit:
+                order.sort(key=lambda author: author == turns[-1].author if turns else False)
+            for author in order:
+                own = [turn for turn in turns if turn.author == author]
+                if not own or (author == "llm" and not self.journal.base(target) and len(own) < LLM_PATIENCE):
+                    return Turn(target, author, None)
+                if self.run.settings.strategy == "no-refinement":
+                    continue
+                if (
+                    stage := self.skill_stage(target)
+                    if author == "skill"
+                    else self.llm_stage(target, history)
+                ):
+                    return Turn(target, author, stage)
+        return None
+
+    def solved(self, target: str) -> bool:
+        problem, mix = self.problems[target], self.blends.get(target)
+        if mix is None or not problem.metric.higher_is_better or self.run.settings.trials:
+            return False
+        return problem.score(mix.predictions) > 0.99995 and problem.loss(mix.predictions) < 0.002
+
+    def skill_stage(self, target: str) -> str | None:
+        """The stage whose best untried change promises most."""
+        stages = REFINED_STAGES if self.journal.base(target) else ("model",)
+        best = {stage: self.skill_author.options(self.brief(target, stage))[:1] for stage in stages}
+        return max((stage for stage in best if best[stage]), key=lambda s: best[s][0].value, default=None)
+
+    def llm_stage(self, target: str, history: list[Turn]) -> str | None:
+        trials = self.journal.of(target)
+        paid = {trial.round for trial in trials if trial.helped}
+        rounds = [
+            (n in paid, t.stage) for n, t in enumerate(history, 1) if (t.target, t.author) == (target, "llm")
+        ]
+        stalled = len(rounds) > LLM_PATIENCE and not any(helped for helped, _ in rounds[-LLM_PATIENCE:])
+        if stalled or not self.journal.base(target):
+            return None
+        shares, problem = ablation(trials), self.problems[target]
+
+        def promise(stage: str) -> float:
+            waiting = any(hit.challenge for hit in self.finder.hits(problem, stage)[:3])
+            history = [0.9 if helped else 0.55 for helped, done in rounds if done == stage]
+            value = LLM_STAGE_PRIOR[stage] * (1 + min(0.4, shares.get(stage, 0.0))) * (1.2 if waiting else 1)
+            for factor in history:
+                value *= factor
+            return value
+
+        return max((s for s in REFINED_STAGES if s != "target" or not problem.classes), key=promise)
+
+    def write(self, turn: Turn) -> list[Proposal]:
+        if (author := self.authors.get(turn.author)) is None:
+            return []
+        try:
+            return author.propose(self.brief(turn.target, turn.stage))
+        except AuthorStopped as stop:
+            self.retire(author, stop)
+            return []
+
+    def try_all(self, turn: Turn, proposals: list[Proposal], number: int) -> None:
+        """Run a round's trials; repair a failed block a bounded number of times."""
+        for repairs in range(MOST_REPAIRS + 1):
+            failed = [t for t in self.run_round(self.problems[turn.target], proposals, number) if t.failed]
+            author = self.authors.get(turn.author)
+            if not author or repairs == MOST_REPAIRS or time.monotonic() >= self.deadline:
+                return
+            try:
+                repaired = [author.repair(self.brief(turn.target, turn.stage), trial) for trial in failed]
+            except AuthorStopped as stop:
+                self.retire(author, stop)
+                return
+            if not (proposals := [proposal for proposal in repaired if proposal]):
+                return
+
+    def run_round(self, problem: Problem, proposals: list[Proposal], number: int) -> list[Trial]:
+        """Trials run side by side against the same base, and enter the journal in the order proposed."""
+        unique = {p.pipeline.key: p for p in proposals if not self.journal.find(problem.name, p.pipeline)}
+        limit = self.run.settings.trials
+        fresh = list(unique.values())[: limit and max(0, limit - len(self.journal.of(problem.name)))]
+        if not fresh:
+            return []
+        base = self.journal.base(problem.name)
+        judge = Judge(problem, base, self.blends[problem.name].predictions) if base else None
+        deadline = self.deadline
+        pool = ThreadPoolExecutor(len(fresh), thread_name_prefix="trial")
+        try:
+            futures = [pool.submit(self.attempt, problem, p, judge, deadline) for p in fresh]
+            wait(futures)
+        finally:
+            pool.shutdown(wait=False)
+        trials = [future.result() for future in futures]
+        if any(trial.status == "timeout" for trial in trials):
+            self.cut_short |= time.monotonic() >= deadline or not self.costs.measures
+        winner = min((t for t in trials if t.kept and self.nimble(problem, t)), key=loss_of, default=None)
+        trials = [self.journal.add(replace(t, kept=t is winner, round=number)) for t in trials]
+        for trial in trials:
+            self.run.progress(describe(problem, trial, len(self.problems) > 1))
+        self.update_blend(problem)
+        return trials
+
+    def attempt(self, problem: Problem, proposal: Proposal, judge: Judge | None, deadline: float) -> Trial:
+        budget = self.run.clock.budget
+        limit = budget if judge is None else budget / 3
+        if judge and self.costs.measures:
+            limit = min(limit, max(budget / 10, 3 + 5 * self.costs.fold_seconds(problem, proposal.pipeline)))
+        racing = judge and proposal.action != "first"
+        trial = self.runner.trial(
+            problem,
+            proposal,
+            fold_limit=limit,
+            deadline=deadline,
+            hopeless=partial(judge.hopeless, proposal) if judge and racing else None,
+        )
+        trial = replace(trial, finished_at=self.run.clock.elapsed)
+        if judge:
+            return judge.assess(trial)
+        return replace(trial, kept=not trial.failed, helped=not trial.failed)
+
+    def nimble(self, problem: Problem, trial: Trial) -> bool:
+        """Whether to refine from this trial. A slow model would slow every later trial; it stays in the
+        ensemble either way."""
+        base = self.journal.base(problem.name)
+        if base is None or trial.proposal.stage != "model" or trial.proposal.author == "llm":
+            return True
+        before = self.costs.trial_seconds(problem, base.pipeline)
+        after = self.costs.trial_seconds(problem, trial.pipeline)
+        if self.costs.measures:
+            after = before * trial.fold_seconds / self.costs.fold_seconds(problem, base.pipeline)
+        return after < max(1.5 * before, self.skill_author.seconds / 60)
+
+
+def loss_of(trial: Trial) -> float:
+    return trial.loss or 0.0
+
+
+def ablation(trials: list[Trial]) -> dict[str, float]:
+    """For each stage, the share of the loss that its blocks remove, from trials with and without them."""
+    shares: dict[str, float] = defaultdict(float)
+    for trial in trials:
+        if not trial.gain or trial.loss is None:
+            continue
+        share = abs(trial.gain) / (trial.loss + max(trial.gain, 0.0) or 1.0)
+        proposal = trial.proposal
+        if proposal.action == "first" and trial.kept and trial.gain > 0:
+            stages = {block.stage for block in proposal.pipeline.blocks if block.stage != "model"}
+            for stage in stages:
+                shares[stage] += share / len(stages)
+        elif proposal.action == "add" and trial.helped and trial.gain > 0:
+            shares[proposal.stage or ""] += share
+        elif proposal.action == "remove" and trial.gain < 0:
+            shares[proposal.stage or ""] = max(shares[proposal.stage or ""], share)
+    return dict(shares)
+
+
+def describe(problem: Problem, trial: Trial, name_target: bool) -> str:
+    proposal = trial.proposal
+    what = f"{proposal.stage or proposal.action}: {proposal.label}"
+    why = f" (for {proposal.challenge})" if proposal.challenge else ""
+    if trial.score is not None:
+        result = f"{problem.metric.label} {trial.score:.4g}" + (", kept" if trial.kept else "")
+    elif trial.failed:
+        result = f"failed ({trial.status}): {trial.error.strip().rpartition(chr(10))[2][:120]}"
+    else:
+        result = f"dropped after {trial.folds} of {len(problem.folds)} folds"
+    return f"{problem.name + ' ' if name_target else ''}#{trial.id} {what}{why}: {result}"

@@ -1,0 +1,163 @@
+"""Run a pipeline on a problem's folds, one fresh sandboxed process a fold."""
+
+from __future__ import annotations
+
+import threading
+from collections import OrderedDict
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from prism.blocks import Block, digest
+from prism.context import RunContext
+from prism.jobs import JobFailed, call, checked_predictions, shipped
+from prism.journal import Proposal, Trial
+from prism.problem import Problem
+
+CACHE_BYTES = 500_000_000
+# Fewer validation rows than this cannot show that a pipeline is a clear loser.
+ROWS_TO_JUDGE = 150
+
+
+class Frames(NamedTuple):
+    """One fold's transformed frames, which only a child ever unpickles, and the time they took to make."""
+
+    data: bytes
+    seconds: float
+
+
+class FrameCache:
+    """Keyed by target, fold and the content of the blocks, so that a model swap refits no features."""
+
+    def __init__(self) -> None:
+        self.entries: OrderedDict[str, Frames] = OrderedDict()
+        self.lock = threading.Lock()
+
+    @staticmethod
+    def key(target: str, fold: int, blocks: tuple[Block, ...]) -> str:
+        return digest(target, fold, [block.key for block in blocks])
+
+    def longest_start(self, target: str, fold: int, blocks: tuple[Block, ...]) -> tuple[int, Frames | None]:
+        """How many of the leading blocks have cached frames, and those frames."""
+        with self.lock:
+            for length in range(len(blocks), 0, -1):
+                if (key := self.key(target, fold, blocks[:length])) in self.entries:
+                    self.entries.move_to_end(key)
+                    return length, self.entries[key]
+        return 0, None
+
+    def put(self, target: str, fold: int, blocks: tuple[Block, ...], frames: Frames) -> None:
+        with self.lock:
+            self.entries[self.key(target, fold, blocks)] = frames
+            while sum(len(entry.data) for entry in self.entries.values()) > CACHE_BYTES:
+                self.entries.popitem(last=False)
+
+
+class FoldResult(NamedTuple):
+    """`seconds` were spent now; `full_seconds` adds what the cached frames had cost."""
+
+    predictions: np.ndarray
+    seconds: float
+    full_seconds: float
+
+
+class TrialRunner:
+    def __init__(self, run: RunContext) -> None:
+        self.run = run
+        self.cache = FrameCache()
+        # One thread more than slots, so that the next fold's data is ready when a slot frees.
+        self.pool = ThreadPoolExecutor(run.sandbox.slots + 1, thread_name_prefix="fold")
+        self.halted = threading.Event()
+
+    def halt(self) -> None:
+        self.halted.set()
+        self.run.sandbox.cancel()
+        self.pool.shutdown(wait=False)
+
+    def trial(
+        self,
+        problem: Problem,
+        proposal: Proposal,
+        *,
+        fold_limit: float,
+        deadline: float,
+        hopeless: Callable[[np.ndarray], bool] | None = None,
+    ) -> Trial:
+        """Score every fold, unless `hopeless` says after the first ones that the rest would be wasted."""
+        failures: list[JobFailed] = []
+
+        def attempt(fold: int) -> FoldResult | None:
+            try:
+                if self.halted.is_set():
+                    raise JobFailed("cancelled", "The run was interrupted.")
+                return None if failures else self.fold(problem, proposal, fold, fold_limit, deadline)
+            except JobFailed as failure:
+                failures.append(failure)
+                return None
+
+        results: list[FoldResult] = []
+        status, started = "scored", self.run.clock.elapsed
+        for stop in checkpoints(problem) if hopeless else [len(problem.folds)]:
+            results += filter(None, self.pool.map(attempt, range(len(results), stop)))
+            if failures:
+                return Trial(
+                    problem.name,
+                    proposal,
+                    failures[0].status,
+                    error=str(failures[0]),
+                    failed_block=failures[0].block,
+                    seconds=self.run.clock.elapsed - started,
+                )
+            predictions = np.concatenate([result.predictions for result in results])
+            if hopeless and stop < len(problem.folds) and hopeless(predictions):
+                status = "dropped"
+                break
+        return Trial(
+            problem.name,
+            proposal,
+            status,
+            folds=len(results),
+            score=problem.score(predictions) if status == "scored" else None,
+            loss=problem.loss(predictions) if status == "scored" else None,
+            seconds=sum(result.seconds for result in results),
+            fold_seconds=float(np.median([result.full_seconds for result in results])),
+            predictions=predictions,
+        )
+
+    def fold(
+        self, problem: Problem, proposal: Proposal, fold: int, limit: float, deadline: float
+    ) -> FoldResult:
+        stack = proposal.pipeline.at("rows", "clean", "features")
+        done, frames = self.cache.longest_start(problem.name, fold, stack)
+        payload = {
+            "blocks": shipped([*stack[done:], *proposal.pipeline.at("target", "model")]),
+            "ctx": {**problem.ctx, "threads": self.run.threads},
+            "data": frames.data if frames else fold_data(problem, fold),
+        }
+        value, seconds = call(
+            self.run.sandbox, "fold_job", payload, seconds=limit, deadline=deadline, threads=self.run.threads
+        )
+        rows = len(problem.folds[fold].valid)
+        predictions = checked_predictions(value.get("predictions"), rows, problem.classes)
+        saved = frames.seconds if frames else 0.0
+        made, spent = value.get("frames"), value.get("feature_seconds")
+        if isinstance(made, bytes) and isinstance(spent, float) and 0 <= spent <= limit:
+            self.cache.put(problem.name, fold, stack, Frames(made, saved + spent))
+        return FoldResult(predictions, seconds, seconds + saved)
+
+
+def fold_data(problem: Problem, fold: int) -> list[Any]:
+    """All that a child learns of a fold. The validation labels are not in it."""
+    train, valid = problem.folds[fold]
+    weight = None if problem.weight is None else problem.weight[train]
+    X, X_valid = (problem.X.iloc[rows].reset_index(drop=True) for rows in (train, valid))
+    return [X, problem.y[train], weight, X_valid]
+
+
+def checkpoints(problem: Problem) -> list[int]:
+    """After how many folds a trial is looked at."""
+    count = len(problem.folds)
+    first = min(int(np.searchsorted(problem.bounds, min(ROWS_TO_JUDGE, len(problem.y)))), count)
+    return sorted({first, max(first, -(-count // 2)), count})

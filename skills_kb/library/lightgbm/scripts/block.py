@@ -1,0 +1,71 @@
+"""LightGBM, with the number of trees chosen by early stopping."""
+
+from typing import Any
+
+import lightgbm as lgb
+import numpy as np
+import pandas as pd
+
+
+class Boosting:
+    def __init__(self, ctx: dict[str, Any]) -> None:
+        rows, self.classes = ctx["rows"], ctx["n_classes"]
+        self.columns = ctx["numeric"] + ctx["categorical"]
+        self.rounds = max(60, int(1000 * ctx["effort"]))
+        objective = "l1" if ctx["metric"] == "mae" else "l2"
+        self.params = {
+            "objective": {0: objective, 2: "binary"}.get(self.classes, "multiclass"),
+            "num_class": self.classes if self.classes > 2 else 1,
+            # Fewer rounds need longer steps.
+            "learning_rate": float(np.clip(25 / self.rounds, 0.07, 0.2)),
+            "num_leaves": 12 if rows < 1000 else 31 if rows < 10_000 else 63,
+            "min_data_in_leaf": int(np.clip(rows // 40, 1, 20)),
+            "min_data_in_bin": 1 if rows < 1000 else 3,
+            "min_data_per_group": int(np.clip(rows // 100, 5, 100)),
+            "feature_fraction": 1.0 if len(self.columns) < 6 else 0.8 if len(self.columns) < 80 else 0.4,
+            "lambda_l2": 0.5,
+            "seed": ctx["seed"],
+            "num_threads": ctx["threads"],
+            "deterministic": True,
+            "force_col_wise": True,
+            "verbose": -1,
+            **ctx["params"],
+        }
+
+    def table(self, X: pd.DataFrame) -> pd.DataFrame:
+        """Columns go by position, because LightGBM refuses some characters in names."""
+        table = X[self.columns] if self.columns else pd.DataFrame({"constant": np.zeros(len(X))})
+        return table.set_axis([f"c{n}" for n in range(table.shape[1])], axis=1)
+
+    def fit(self, X: pd.DataFrame, y: np.ndarray, sample_weight: np.ndarray | None = None) -> "Boosting":
+        # LightGBM keeps labels in single precision, which a large offset would swamp.
+        self.centre, self.scale = (0, 1) if self.classes else (y.mean(), y.std() or 1.0)
+        labels = (y - self.centre) / self.scale
+        data = lgb.Dataset(self.table(X), labels, weight=sample_weight, params=self.params)
+        if len(y) < 60:
+            self.booster = lgb.train(self.params, data, 60)
+            return self
+        small = len(y) < 5000
+        held = np.zeros(len(y), dtype=bool)
+        order = np.random.default_rng(self.params["seed"]).permutation(len(y))
+        held[order[: len(y) // 5 if small else min(len(y) // 12, 20_000)]] = True
+        if self.classes:
+            held[np.unique(y, return_index=True)[1]] = False  # Every class stays learnable.
+        train, valid = (data.subset(np.flatnonzero(rows).tolist()) for rows in (~held, held))
+        stop = lgb.early_stopping(25, verbose=False, min_delta=1e-4 if self.classes else 1e-6)
+        self.booster = lgb.train(self.params, train, self.rounds, valid_sets=[valid], callbacks=[stop])
+        if small:
+            self.booster = lgb.train(self.params, data, max(10, int(1.15 * self.booster.best_iteration)))
+        return self
+
+    def predict(self, X: pd.DataFrame) -> np.ndarray:
+        values = self.booster.predict(self.table(X), num_threads=self.params["num_threads"])
+        return values * self.scale + self.centre
+
+    def predict_proba(self, X: pd.DataFrame) -> np.ndarray:
+        proba = self.predict(X)
+        return np.column_stack([1 - proba, proba]) if proba.ndim == 1 else proba
+
+
+def build(ctx: dict[str, Any]) -> Boosting:
+    return Boosting(ctx)
