@@ -1,0 +1,230 @@
+"""Find the ranges and lists of values in instructions, and measure how well each suits a column."""
+
+from __future__ import annotations
+
+import math
+import re
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from prism.recipes.offline.prose import DROP, ROWS, Prose, Span, plain
+from prism.runtime.recipe import meets
+
+ABOUT_ROWS = rf"\b(?:{ROWS}|filter\w*|ranges?|bounds|(?:{DROP})\w*|allowed|permitted|valid|keep|retain)\b"
+_SCALES = {"thousand": 1e3, "million": 1e6, "billion": 1e9}
+_PLAIN = r"-?(?:\d+(?:\.\d+)?|\.\d+)(?:e[-+]?\d+)?"
+_DIGITS = rf"(?:\d{{4}}-\d\d-\d\d|-?\d{{1,3}}(?:,\d{{3}})+(?!\d)(?:\.\d+)?|{_PLAIN})"
+NUMBER = rf"(?<![\w.])[$€£]?{_DIGITS}(?: (?:{'|'.join(_SCALES)}))?"
+_SPACED = rf"(?:-?\d{{1,3}}(?: \d{{3}})+(?!\d)(?:\.\d+)?|{NUMBER})"
+_UNIT = r"(?: ?(?!and\b|to\b|or\b)[^\s\d,;:.()\[\]-][^\s,;:()\[\]]*){0,2}?"
+_RANGES = (
+    rf"\bbetween (?P<min>{_SPACED}){_UNIT} (?:and|to|&) (?P<max>{_SPACED})",
+    rf"(?P<open>\[) ?(?P<min>{_PLAIN}|nan|-inf), ?(?P<max>{_PLAIN}|nan|inf) ?(?P<close>[\])])",
+    rf"(?P<open>[\[(]) ?(?P<min>{NUMBER}), (?P<max>{NUMBER}) ?(?P<close>\])",
+    rf"\bmin(?:imum)?\W+(?:of )?(?P<min>{NUMBER})\W+(?:and )?(?:a )?max(?:imum)?\W+(?:of )?(?P<max>{NUMBER})",
+    rf"\bfrom (?P<min>{NUMBER}){_UNIT} (?:up to|to|through) (?P<max>{NUMBER})",
+    rf"(?P<min>{NUMBER})(?: ?[%°]\w?)?(?: (?:up to|to|through) | ?\.{{2,3}} ?)(?P<max>{NUMBER})",
+    rf"(?P<min>{NUMBER})%?(?:-| - )(?P<max>[$€£]?{_DIGITS})(?![\d-])",
+)
+_BOUNDS = {
+    "min": r">=|at least|no (?:less|lower|fewer|smaller) than|(?:greater|more) than or equal to|at or above"
+    r"|on or after|since|minimum of",
+    "max": r"<=|at most|no (?:more|higher|greater|larger) than|less than or equal to|at or below|up to"
+    r"|on or before|maximum of",
+    "above": r">|above|over|after|exceed(?:s|ing)?|(?:greater|more|higher|larger|older|later) than",
+    "below": r"<|below|under|before|(?:less|lower|fewer|smaller|younger|earlier) than",
+}
+_OPENER = r"(?:\b(?:one of|either|among|any of|in|from|values?(?: of)?|categories|is|are|be)\b:?|[:=\[{(])"
+_JOINT = r"[\"']?(?:,[\"']? ?(?:(?:or|and) )?| (?:or|and) | ?[/|] ?)[\"']?"
+_ITEM = r"(?:(?!\b(?:is|are|be|must|should|between|one of|where|whose|that|or|keep|rows?)\b)[^,;:\[\]{}\n]){1,60}?"
+
+
+@dataclass
+class Condition:
+    """`terms` are fields of a Filter. `subject` is set where it stands inside, as in "0 <= x <= 9"."""
+
+    span: Span
+    terms: dict[str, Any]
+    subject: Span | None = None
+    absent: list[str] = field(default_factory=list)
+
+    def suits(self, column: pd.Series) -> float:
+        """From -1 to about 1. A range suits the column whose values mostly lie in it and fill it."""
+        known = column.dropna()
+        if known.empty or not self.terms:
+            return 0.8 if known.empty and not self.terms else 0.0
+        inside = known[meets(known, **self.terms)]
+        if inside.empty:
+            return -1.0 if "values" in self.terms or known.dtype.kind == "O" else -0.3
+        share = len(inside) / len(known)
+        if "values" in self.terms:
+            return min(1.0, inside.nunique() / len(self.terms["values"])) * (0.5 + share / 2)
+        low, high = self.terms.get("min"), self.terms.get("max")
+        if known.dtype.kind == "O" or not (isinstance(low, int | float) and isinstance(high, int | float)):
+            return 0.2 * share
+        # Whole bounds are often the rounded ends of the values.
+        whole = low == int(low) and high == int(high)
+        width = np.ceil(inside.max()) - np.floor(inside.min()) if whole else inside.max() - inside.min()
+        filled = width / (high - low) if high > low else 1
+        return float(share * (filled + 0.3 * (filled == 1 and high - low > 5)))
+
+
+def number(text: str) -> int | float | str:
+    """A number as written in prose; a date stays text."""
+    if re.fullmatch(r"\d{4}-\d\d-\d\d", text):
+        return text
+    digits, _, scale = re.sub(r"[$€£,]| (?=\d)", "", text.lower()).partition(" ")
+    if re.fullmatch(r"-?\d+", digits) and not scale:
+        return int(digits)
+    return float(f"{float(digits) * _SCALES[scale]:.15g}" if scale else digits)
+
+
+def _hits(text: str, column: pd.Series) -> list[tuple[Span, list[str]]]:
+    """Where a column's values are spelled out, longest first, and in their own case if possible."""
+    spellings: dict[str, list[str]] = {}
+    lowered = text.lower()
+    for value in column.dropna().unique():
+        if len(value) <= len(text) and (key := plain(value)) and key.lower() in lowered:
+            spellings.setdefault(key, []).append(value)
+    found = [
+        (match.span(), match[0] != key, values)
+        for key, values in spellings.items()
+        for match in re.finditer(rf"(?<![\w-]){re.escape(key)}(?![\w-])", text, re.I if len(key) > 2 else 0)
+    ]
+    hits: dict[Span, tuple[bool, list[str]]] = {}
+    for span, recased, values in sorted(found, key=lambda hit: (hit[0][0] - hit[0][1], hit[1])):
+        if span in hits and hits[span][0]:
+            hits[span][1].extend(values)
+        elif not any(span[0] < end and start < span[1] for start, end in hits):
+            hits[span] = (recased, list(values))
+    return [(span, hits[span][1]) for span in sorted(hits)]
+
+
+def _items(text: str) -> list[str]:
+    return [item for part in re.split(r",| or | and ", f" {text} ") if (item := part.strip(" \"'/|"))]
+
+
+def _runs(text: str, column: pd.Series) -> list[Condition]:
+    """Runs of a column's values, which may include values that no training row has."""
+    runs: list[Condition] = []
+    closed = True
+    for (start, end), values in _hits(text, column):
+        gap = text[runs[-1].span[1] : start] if runs else ""
+        adjacent = bool(runs) and re.fullmatch(_JOINT, gap)
+        if adjacent or (not closed and re.fullmatch(rf"[\"']?(?:,{_ITEM}){{1,8}}{_JOINT}", gap)):
+            runs[-1].span = (runs[-1].span[0], end)
+            runs[-1].terms["values"] += values
+            runs[-1].absent += _items(gap)
+            closed = bool(re.search(r"\b(?:or|and)\b\W*$", gap))
+        else:
+            runs.append(Condition((start, end), {"values": list(values)}))
+            closed = False
+    return runs
+
+
+def _widen(text: str, run: Condition) -> None:
+    """Take in the values before and after a run that the training rows lack."""
+    start, end = run.span
+    opener = r"(?:one of|either|among|[\[{])(?: the)?(?: following)?(?: values| categories)?:?"
+    if lead := re.search(rf"{opener}((?:{_ITEM}(?:,[\"']?| or)){{1,8}} ?[\"']?)$", text[max(0, start - 500) : start]):
+        start -= len(lead[1])
+        run.absent += _items(lead[1])
+    ended = re.search(r"\b(?:or|and) [\"']?[^,]*$", text[run.span[0] : end])
+    endings = rf"[\"']?(?:,{_ITEM}){{1,8}}(?=[\]}}])|[\"']?(?:,{_ITEM}){{0,8}},?[\"']? or {_ITEM}(?=[,;.)](?:\W|$)|\n|$)"
+    if not ended and (tail := re.match(endings, text[end:])):
+        end += tail.end()
+        run.absent += _items(tail[0])
+    run.span = (start, end)
+
+
+def _lists(prose: Prose, frame: pd.DataFrame, targets: list[str]) -> list[Condition]:
+    runs = [
+        (name, run)
+        for name, column in frame.items()
+        if column.dtype.kind == "O"
+        for run in _runs(prose.rest, column)
+    ]
+    found: list[Condition] = []
+    for name, run in sorted(runs, key=lambda pair: -len(set(pair[1].terms["values"]))):
+        start, end = run.span
+        said = prose.rest[start:end]
+        if said != prose.text[start:end] or not re.search(r"[^\d\s,.-]", re.sub(r"\b(?:and|or)\b", "", said)):
+            continue
+        sentence = prose.sentence(start)
+        before = prose.text[sentence[0] : start]
+        opened = re.search(rf"(?i)(?:{_OPENER}|equals?(?: to)?|not|only|than|except|to) ?[\"']?$", before)
+        about_rows = prose.says(ABOUT_ROWS, sentence)
+        ordered = name not in targets and re.search(r"(?i)\b(?:must|should|one of|either)\b", before)
+        if len(run.terms["values"]) == 1:
+            exact = said == plain(run.terms["values"][0]) or before.endswith(('"', "'"))
+            wanted = (opened or re.search(r"one of [^;:]*$", before)) and (about_rows or (ordered and exact))
+        else:
+            wanted = about_rows or ordered or (name not in targets and opened and said not in frame)
+        if wanted:
+            _widen(prose.rest, run)
+            run.terms["values"] = list(dict.fromkeys([*run.terms["values"], *run.absent]))
+            prose.mark(run.span)
+            found.append(run)
+    return found
+
+
+def _ranges(prose: Prose) -> list[Condition]:
+    found = []
+    for match in prose.take(rf"({NUMBER}) ?(<=?) ?([^<>;\n]{{1,80}}?) ?(<=?) ?({NUMBER})"):
+        low, high = "min" if match[2] == "<=" else "above", "max" if match[4] == "<=" else "below"
+        found.append(Condition(match.span(), {low: number(match[1]), high: number(match[5])}, match.span(3)))
+    for pattern in _RANGES:
+        for match in prose.find(pattern):
+            start, end = match.span()
+            if prose.text[start - 1 : start] == "(" and not prose.says(ABOUT_ROWS, prose.sentence(start)):
+                continue
+            strict = prose.says(r"strictly $", (0, start)) or re.match(r"\W+exclusive", prose.text[end:])
+            low = "above" if strict or match.groupdict().get("open") == "(" else "min"
+            high = "below" if strict or match.groupdict().get("close") == ")" else "max"
+            terms = {low: number(match["min"]), high: number(match["max"])}
+            finite = {key: v for key, v in terms.items() if isinstance(v, str) or math.isfinite(v)}
+            found.append(Condition(match.span(), finite))
+            prose.mark(match.span())
+    return found
+
+
+def _comparisons(prose: Prose) -> list[Condition]:
+    quoted = rf"[\"']?{_PLAIN}[\"']?"
+    patterns = [
+        ("values", rf"(?:{_OPENER}|\bonly) ?[\[{{(]?({quoted}(?:(?:,[\"']? ?(?:or |and )?| or ){quoted})+)(?! ?\w*-)"),
+        ("min", rf"({NUMBER})(?:\+|{_UNIT} (?:or|and) (?:more|above|over|higher|greater|older|later|up)\b)"),
+        ("max", rf"({NUMBER}){_UNIT} (?:or|and) (?:less|below|under|lower|fewer|younger|earlier)\b(?! than| \d)"),
+        *((key, rf"(?<![a-z])(?:{words}) ?({NUMBER})") for key, words in _BOUNDS.items()),
+        ("values", rf"(?:\b(?:equals?(?: to)?|exactly|(?:fixed|constant) at|is(?: not)?|be)|!?=?=) ?({NUMBER})"),
+        ("values", rf"(?:one of|in|=|:) ?[\[{{]({quoted})[\]}}]"),
+    ]
+    found = []
+    for key, pattern in patterns:
+        for match in prose.find(pattern):
+            if prose.says(rf"{ABOUT_ROWS}|\b(?:must|should|keep|only)\b", prose.sentence(match.start())):
+                many = key == "values" and not re.fullmatch(NUMBER, match[1])
+                values = [number(text) for text in (re.findall(_PLAIN, match[1]) if many else [match[1]])]
+                # The "not" of "is not 3" stays unread, for the filter to see.
+                span = match.span(1) if key == "values" else match.span()
+                found.append(Condition(span, {key: values if key == "values" else values[0]}))
+                prose.mark(span)
+    for match in prose.find(r"\b(?:is|are|be|not) (non-?)?(negative|positive)\b"):
+        key = {"negative": ("below", "min"), "positive": ("above", "max")}[match[2].lower()][bool(match[1])]
+        found.append(Condition((match.start(1) if match[1] else match.start(2), match.end()), {key: 0}))
+        prose.mark(found[-1].span)
+    return found
+
+
+def find_conditions(prose: Prose, frame: pd.DataFrame, targets: list[str]) -> list[Condition]:
+    """Every condition, in order. Lists come first, since a value such as "18-25" looks like a range."""
+    found = sorted([*_lists(prose, frame, targets), *_ranges(prose), *_comparisons(prose)], key=lambda c: c.span)
+    # In "risk (on a scale of 1 to 5) is between 2 and 4" the first range is part of the name.
+    for condition, following in zip(found[:], found[1:], strict=False):
+        start, end = condition.span
+        if re.fullmatch(r"[^,;()]{0,12}\)(?:(?!\b(?:and|or)\b)[^,;.()])*", prose.text[end : following.span[0]]):
+            found.remove(condition)
+            prose.rest = prose.rest[:start] + prose.text[start:end] + prose.rest[end:]
+    return found

@@ -1,0 +1,173 @@
+"""Instructions as text that is used up as it is read, and the words that they are made of."""
+
+from __future__ import annotations
+
+import re
+import unicodedata
+from collections.abc import Iterator
+from functools import cache
+from importlib.resources import files
+from itertools import pairwise
+
+Span = tuple[int, int]
+
+# What has been read is overwritten with one of these marks, so that positions never move.
+READ, IMPUTED, SCALED, ENCODED = "\x01", "\x02", "\x03", "\x04"
+MARKS = READ + IMPUTED + SCALED + ENCODED
+
+KEEP = r"keep|kept|retain|includ|restrict|limit|preserv|select|filter|requir|ensur"
+DROP = r"drop|exclud|remov|discard|delet|eliminat|reject|omit|toss|(?:filter|throw|leav|screen|weed)\w* (?:out|away)"
+VERB = (
+    rf"(?:{DROP}|{KEEP}|treat|handl|us|appl|train|fit|imput|fill|replac|load|read|join|merg|predict|mak|sav"
+    r"|writ|generat|produc|run|perform|add|creat|comput|convert|preprocess|build|do)(?:e|y|t?ing|ping)?\b"
+)
+ROWS = r"(?:rows?|records?|samples?|observations?|entries|examples?|instances?)"
+BLANK = r"(?<!non-)(?<!not )(?<!non )\b(?:missing|nulls?|nans?|blanks?|empty|gaps?|absent)\b"
+NEGATION = r"\b(?:no|not|never|without|nor|neither|skip|avoid|rather than|instead of)\b|n't\b"
+FILLERS = frozenset(
+    re.findall(
+        r"\w+",
+        """a about after all am an and any are as at be because been being but by can could d did do does don
+        doesn each either for from had has have he her his how i if in into is isn it its ll m me must my no
+        not of on only or other our re s shall she should so some t that the their them then there these they
+        this those to up us ve was we were what when where which while who whose why will with won would you
+        your aren e g""",
+    )
+)
+_BULLET = re.compile(r"\s*(?:[-*•+]|\(?\d{1,2}[.)]|\(?[a-z]\))\s+|\s*(?i:step) \d+\s*[.:)—-]?\s*")
+_SENTENCE_END = re.compile(r"(?<!\be\.g)(?<!\bi\.e)(?<!\bvs)[.!?][\"')]*(?= +[A-Z\"(]| *$)|\n", re.M)
+
+
+def plain(text: str) -> str:
+    """One spelling for quotes, dashes, spaces and comparisons."""
+    text = re.sub(r"(?<=\d)[\u00a0\u2009\u202f](?=\d{3}\b)", "", unicodedata.normalize("NFC", text))
+    text = text.translate(str.maketrans("“”„`‘’–−‑‐", "\"\"\"\"''----", MARKS + "\r"))
+    for old, new in {"**": "", "≤": "<=", "≥": ">=", "≠": "!=", "—": " — ", "→": " : "}.items():
+        text = text.replace(old, new)
+    # Lists pasted from Python keep the wrappers of their values.
+    text = re.sub(r"\b(?:np\.\w+|Timestamp)\(([^()]*)\)", r"\1", text)
+    return re.sub(r"[^\S\n]+", " ", text).strip()
+
+
+def stem(word: str) -> str:
+    for ending, left in (("ies", "y"), ("ied", "y"), ("ing", ""), ("ed", ""), ("ss", "ss"), ("s", "")):
+        if word.endswith(ending) and len(word) - len(ending) >= 2 + (len(word) > 5):
+            word = word[: -len(ending)] + left
+            break
+    return re.sub(r"(?<=\w\w)e$|(?<=\w([bgmnpt]))\1$", "", word)
+
+
+@cache
+def tokens(text: str) -> tuple[str, ...]:
+    """Lower-case words and numbers without accents; snake_case and camelCase come apart."""
+    text = "".join(char for char in unicodedata.normalize("NFKD", text) if not unicodedata.combining(char))
+    text = re.sub(r"(?<=[a-z]{2})(?=[A-Z])|(?<=[A-Z]{2})(?=[A-Z][a-z]{2})", " ", text)
+    return tuple(re.findall(r"\d+(?:\.\d+)?|[^\W\d_]+", text.replace("%", " percent ").lower()))
+
+
+@cache
+def _ordinary() -> frozenset[str]:
+    text = files(__package__).joinpath("ordinary.txt").read_text(encoding="utf-8")
+    return frozenset(stem(word) for word in re.sub(r"#.*", "", text).split())
+
+
+@cache
+def is_ordinary(word: str) -> bool:
+    return word in FILLERS or stem(word) in _ordinary() or stem(word.removesuffix("ly")) in _ordinary()
+
+
+def telling(text: str) -> list[str]:
+    """The words that may name something."""
+    return [word for word in tokens(text) if not is_ordinary(word)]
+
+
+def _table_row(line: str) -> str:
+    cells = [cell.strip() for cell in line.strip("| ").split("|")]
+    if not re.search(r"\w", line) or not telling(re.sub(r"(?i)\b(min|max|lower|upper)\w*", "", line)):
+        return ""
+    joint = " to " if len(cells) == 3 and all(re.fullmatch(r"-?[\d.,]+", c) for c in cells[1:]) else " "
+    return f"- {cells[0]}: {joint.join(cells[1:])}"
+
+
+def _unfolded(text: str) -> str:
+    """Running text, in which a wrapped line rejoins its sentence and a list joins its heading."""
+    lines: list[str] = []
+    listing = ended = False
+    for line in text.split("\n"):
+        line = _table_row(line) if line.lstrip().startswith("|") else re.sub(r"^#+ (.*?):?$", r"\1:", line)
+        if not line.strip():
+            ended = True
+            continue
+        bullet = _BULLET.match(line)
+        line = line[bullet.end() if bullet else 0 :].strip()
+        line = re.sub(r"^\d{1,2}[.)] ", "", line)
+        label, colon, _ = line.partition(":")
+        is_step = re.match(rf"(?i:{VERB})", line) or (colon and not telling(label) and " " in label)
+        is_step = is_step or re.match(r"(?i)(features?|numeric\w*|categoric\w*|model|target|output)s?:", line)
+        opens = bool(lines) and lines[-1].endswith(":")
+        listing = not is_step and not line.endswith(":") and (opens or (listing and bool(bullet)))
+        if listing:
+            lines[-1] = f"{lines[-1]} {line}" if opens else f"{lines[-1].rstrip('.,;')}; {line}"
+        elif lines and not bullet and not ended and not is_step and len(lines[-1]) > 60 and not opens:
+            lines[-1] += f" {line}"
+        else:
+            lines.append(line)
+        ended = False
+    return "\n".join(lines)
+
+
+class Prose:
+    """`text` is the instructions; `rest` is the same with a mark on every character that has been read."""
+
+    def __init__(self, instructions: str) -> None:
+        self.text = self.rest = _unfolded(plain(instructions))
+        self._ends = [found.end() for found in _SENTENCE_END.finditer(self.text)]
+        self.phrases: list[Span] = []  # The stretches that were taken to name a column.
+        self.doubts: list[str] = []
+        self.notes: list[str] = []
+
+    def sentences(self) -> list[Span]:
+        """A full stop inside something that was read, such as the value "St. Louis", ends nothing."""
+        cuts = [0, *(end for end in self._ends if self.rest[end - 1] not in MARKS or self.text[end - 1] != "."), len(self.rest)]
+        return [(start, end) for start, end in pairwise(cuts) if self.text[start:end].strip()]
+
+    def sentence(self, position: int) -> Span:
+        return next((span for span in self.sentences() if position < span[1]), (0, len(self.text)))
+
+    def clauses(self) -> Iterator[Span]:
+        """Sentences, cut again wherever a new order starts."""
+        joint = re.compile(rf"(?i)(?:[,;:—]|\b(?:and|but|while|by)\b) (?=(?:also )?{VERB})|\bthen\b|;")
+        for start, end in self.sentences():
+            cuts = [found.end() for found in joint.finditer(self.rest, start, end)]
+            yield from pairwise([start, *cuts, end])
+
+    def find(self, pattern: str, span: Span | None = None) -> list[re.Match[str]]:
+        """Matches in the unread text, whatever their case."""
+        return list(re.compile(pattern, re.I).finditer(self.rest, *(span or (0, len(self.rest)))))
+
+    def says(self, pattern: str, span: Span | None = None) -> bool:
+        """Whether the text matches, read or not."""
+        return bool(re.compile(pattern, re.I).search(self.text, *(span or (0, len(self.text)))))
+
+    def mark(self, span: Span, mark: str = READ) -> None:
+        self.rest = self.rest[: span[0]] + mark * (span[1] - span[0]) + self.rest[span[1] :]
+
+    def take(self, pattern: str, span: Span | None = None) -> list[re.Match[str]]:
+        found = self.find(pattern, span)
+        for match in found:
+            self.mark(match.span())
+        return found
+
+    def negated(self, position: int) -> bool:
+        """Whether a "no" or "not" governs the word here, as in "do not scale or encode"."""
+        before = self.text[self.sentence(position)[0] : position]
+        before = re.split(r"(?i)[;:()—]|\b(?:and|but|then|just|so)\b|, (?!or\b)", before)[-1]
+        return bool(re.search(rf"(?i)(?:{NEGATION})(?:\W+\w+){{0,4}}\W*$", before))
+
+    def quote(self, span: Span) -> str:
+        text = self.text[span[0] : span[1]].strip(" ,;:.\n")
+        return f"“{text if len(text) <= 140 else text[:137] + '...'}”"
+
+    def doubt(self, span: Span, reason: str) -> None:
+        if (message := f"{self.quote(span)}: {reason}") not in self.doubts:
+            self.doubts.append(message)
