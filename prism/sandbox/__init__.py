@@ -58,7 +58,7 @@ def open_sandbox(
         return RemoteSandbox(slots, url)
 
     from prism.sandbox.interpreter import Interpreter
-    from prism.sandbox.launch import ISOLATIONS, Plan
+    from prism.sandbox.launch import ISOLATIONS, LAZY, Plan
     from prism.sandbox.local import LocalSandbox
     from prism.sandbox.resources import memory_bytes
 
@@ -68,6 +68,7 @@ def open_sandbox(
     plan = Plan(
         Interpreter.find(python),
         tuple(preload),
+        LAZY if preload is PRELOAD else (),
         tuple(Path(os.path.normpath(Path(path).absolute())) for path in readable),
         memory or int(memory_bytes() * MEMORY_SHARE),
         dict(environment or {}),

@@ -8,6 +8,7 @@ import re
 import shutil
 import subprocess
 import sys
+from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -65,6 +66,18 @@ class Interpreter:
 
     def hidden(self) -> list[Path]:
         return [site / name for site in self.sites for name in OWN_PACKAGES if (site / name).is_dir()]
+
+    def uncompiled(self, modules: Iterable[str]) -> list[str]:
+        """Those of these packages that have no bytecode yet, in a place where it can be written."""
+        cached = f"__pycache__/__init__.cpython-{''.join(self.version.split('.')[:2])}.pyc"
+        folders = [(name, site.joinpath(*name.split("."))) for name in modules for site in self.sites]
+        return [
+            name
+            for name, folder in folders
+            if (folder / "__init__.py").exists()
+            and os.access(folder, os.W_OK)
+            and not (folder / cached).exists()
+        ]
 
     def versions(self) -> dict[str, str]:
         """Read from folder names: parsing the metadata of a few hundred distributions takes a second."""

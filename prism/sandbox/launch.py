@@ -27,7 +27,7 @@ ISOLATIONS = {
     "landlock": "Landlock and a seccomp filter: no network, and only the job's own files",
     "subprocess": "limits on time and memory only: code can read your files and use the network",
 }
-# The server imports one of these only after a job has. Each is safe to fork once imported.
+# A server with the default preload also imports these, each after a job has. All are then safe to fork.
 # fmt: off
 LAZY = (
     "catboost", "xgboost", "scipy.signal", "scipy.fft", "scipy.cluster.hierarchy", "sklearn.cluster",
@@ -37,6 +37,12 @@ LAZY = (
     "statsmodels.api", "pyarrow.parquet", "sqlite3",
 )
 # fmt: on
+IMPORTER = """
+import contextlib, sys
+for name in sys.argv[1:]:
+    with contextlib.suppress(Exception):
+        __import__(name)
+"""
 BOOTSTRAP = f"""{LOADER}
 sys.path[:] = filter(None, sys.path)
 import json
@@ -49,6 +55,7 @@ load_package(given["sources"]).main(given["settings"])
 class Plan:
     interpreter: Interpreter
     preload: tuple[str, ...]
+    lazy: tuple[str, ...]
     readable: tuple[Path, ...]
     memory: int
     environment: dict[str, str]
@@ -166,7 +173,7 @@ class ForkServer:
                     "hidden": hidden,
                     "sites": list(map(str, plan.interpreter.sites)),
                     "preload": plan.preload,
-                    "lazy": LAZY,
+                    "lazy": plan.lazy,
                     "memory": plan.memory,
                     "disk": plan.memory // 2,
                 }
@@ -197,8 +204,31 @@ class ForkServer:
             passed_over = "".join(f"; not {failure}" for failure in self.failures)
             self.isolation = Isolation(name, name != "subprocess", ISOLATIONS[name] + passed_over)
             self.probed.set()
-            if control.recv(1) == b"R":
-                self.ready.set()
+            with contextlib.suppress(OSError):
+                self._write_bytecode()
+            with contextlib.suppress(OSError):
+                control.sendall(b"G")
+                if control.recv(1) == b"R":
+                    self.ready.set()
+
+    def _write_bytecode(self) -> None:
+        """Some installers compile nothing. A server cannot write, and would compile anew at every start."""
+        missing = self.plan.interpreter.uncompiled(self.plan.preload)
+        if not missing or sys.dont_write_bytecode:
+            return
+        with tempfile.TemporaryDirectory() as home:
+            importer = subprocess.Popen(
+                [self.plan.interpreter.executable, "-I", "-c", IMPORTER, *missing],
+                stdin=subprocess.DEVNULL,
+                stdout=subprocess.DEVNULL,
+                stderr=subprocess.DEVNULL,
+                env=self.plan.variables("subprocess", home),
+            )
+            with importer:
+                while importer.poll() is None and not self.ended:
+                    with contextlib.suppress(subprocess.TimeoutExpired):
+                        importer.wait(0.1)
+                importer.kill()
 
     def alive(self) -> bool:
         return not self.ended and self._process is not None and self._process.poll() is None

@@ -15,7 +15,7 @@ from prism.sandbox.child import FILENAME
 from prism.sandbox.codec import encode
 from prism.sandbox.connection import Connection
 from prism.sandbox.job import Isolation, Job, Outcome
-from prism.sandbox.launch import LAZY, ForkServer, Plan
+from prism.sandbox.launch import ForkServer, Plan
 from prism.sandbox.server import REQUEST
 from prism.sandbox.slots import Slots, Stopped, Ticket
 from profilers.errors import InputError
@@ -62,7 +62,8 @@ class LocalSandbox:
         except Stopped as stop:
             return Outcome(stop.status, error=str(stop))
         if outcome.status == "ok":
-            self._wanted |= sum(1 << bit for bit, name in enumerate(LAZY) if name in connection.imported)
+            imported = connection.imported
+            self._wanted |= sum(1 << bit for bit, name in enumerate(self._plan.lazy) if name in imported)
             if self._plan.interpreter.version == sys.version.split()[0]:
                 self._compiles.add(hash(job.code))
         return outcome

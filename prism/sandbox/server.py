@@ -211,7 +211,7 @@ class Server:
 
 
 def main(settings: dict[str, Any]) -> None:
-    """Tell the parent `P` once a child has been confined, and `R` once the libraries are in."""
+    """Tell the parent `P` once a child has been confined, wait for its `G`, import, and say `R`."""
     sys.path += [folder for folder in settings["sites"] if folder not in sys.path]
     server = Server(settings)
     server.probe()
@@ -224,6 +224,8 @@ def main(settings: dict[str, Any]) -> None:
         signal_at_parents_death(signal.SIGTERM)
     try:
         server.control.sendall(b"P")
+        if server.control.recv(1) != b"G":
+            return
         server.warm(settings["preload"])
         server.control.sendall(b"R")
         server.serve()

@@ -3,6 +3,7 @@
 import contextlib
 import textwrap
 import time
+import venv
 
 import psutil
 import pytest
@@ -31,6 +32,12 @@ def opened(isolation, slots=2, **options):
         except InputError as error:
             pytest.skip(str(error))
         yield sandbox
+
+
+def make_environment(folder):
+    """An empty virtual environment; returns its site-packages."""
+    venv.create(folder, symlinks=True)
+    return next(folder.glob("lib/*/site-packages"))
 
 
 def processes(sandbox):

@@ -2,9 +2,7 @@ import os
 import platform
 import shutil
 import socket
-import subprocess
 import sys
-import sysconfig
 from pathlib import Path
 
 import pytest
@@ -13,7 +11,7 @@ import prism
 from prism.sandbox import open_sandbox
 from prism.sandbox.session import Session
 from profilers.errors import InputError
-from tests.sandbox.jobs import alive, job, opened, processes, value_of
+from tests.sandbox.jobs import alive, job, make_environment, opened, processes, value_of
 
 ISOLATING = pytest.mark.parametrize("isolation", ["bubblewrap", "landlock"])
 READ = """
@@ -179,8 +177,7 @@ def test_readable_paths_are_readable_and_no_more(isolation, tmp_path):
 
 @ISOLATING
 def test_an_environment_inside_a_project_shows_neither_the_project_nor_its_packages(isolation, tmp_path):
-    subprocess.run([sys.executable, "-m", "venv", "--without-pip", tmp_path], check=True)
-    site = Path(sysconfig.get_path("purelib", vars={"base": tmp_path}))
+    site = make_environment(tmp_path)
     (site / "evaluation").mkdir()
     (site / "Some_Library-1.2.dist-info").mkdir()
     (site / "editable.pth").write_text(str(tmp_path))

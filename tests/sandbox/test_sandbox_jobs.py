@@ -1,11 +1,13 @@
 """Jobs in the sandbox that runs use, with the libraries loaded."""
 
+import sys
+
 import numpy as np
 import pandas as pd
 import pytest
 
 from prism.sandbox import Job
-from tests.sandbox.jobs import job, opened, value_of
+from tests.sandbox.jobs import job, make_environment, opened, value_of
 
 
 def test_a_large_table_goes_in_and_comes_back(sandbox):
@@ -71,10 +73,20 @@ def test_a_wrapped_memory_error_is_still_one(sandbox):
     assert sandbox.run(job(body)).status == "memory"
 
 
-def test_a_slow_module_is_preloaded_once_a_job_has_needed_it():
-    body = "loaded = 'sqlite3' in sys.modules; import sqlite3; return loaded"
-    with opened("subprocess") as sandbox:
-        assert [value_of(sandbox, body) for _ in range(2)] == [False, True]
+@pytest.mark.parametrize(("module", "kept"), [("sklearn.mixture", True), ("this", False)])
+def test_only_listed_modules_are_preloaded_once_a_job_has_needed_them(sandbox, module, kept):
+    value_of(sandbox, "__import__(p)", module)
+    assert value_of(sandbox, "return p in sys.modules", module) is kept
+
+
+def test_a_library_installed_without_bytecode_gets_it(tmp_path, monkeypatch):
+    monkeypatch.setattr(sys, "dont_write_bytecode", False)
+    package = make_environment(tmp_path) / "fresh"
+    package.mkdir()
+    (package / "__init__.py").touch()
+    with opened("bubblewrap", python=tmp_path / "bin" / "python", preload=["fresh", "absent"]) as sandbox:
+        assert value_of(sandbox, "return 'fresh' in sys.modules")
+    assert list(package.glob("__pycache__/*.pyc"))
 
 
 def test_versions_are_those_that_a_job_imports(sandbox):
