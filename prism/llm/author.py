@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import json
 import time
 from collections.abc import Callable, Sequence
 from dataclasses import replace
@@ -12,7 +13,9 @@ from typing import TYPE_CHECKING, Any, TypeVar
 from prism.authors import AuthorStopped, Brief
 from prism.blocks import Block, Pipeline
 from prism.context import RunContext
+from prism.files import write_text
 from prism.finder import Finder
+from prism.folder import EXCHANGES, STATE
 from prism.journal import Proposal, Trial
 from prism.llm import drafts, study
 from prism.llm.client import REPLY_TOKENS, Client, read_log
@@ -30,7 +33,7 @@ if TYPE_CHECKING:
     from prism.intake import Dataset
 
 T = TypeVar("T")
-LOG, READINGS = "llm.jsonl", "llm-profile.json"
+READINGS = Path(STATE, "llm-profile.json")
 STUDIED_TARGETS = 3
 MOST_MISSES = 3
 # Shares of the budget, so that a slow model leaves time for the trials.
@@ -40,16 +43,23 @@ OPENED, LISTED = 4, 12
 
 def connect(settings: Settings, folder: Path, deadline: float) -> Client:
     """The run's client, checked. What a resumed run has already spent counts against its cap."""
+    log, trial_log = folder / EXCHANGES, folder / STATE / EXCHANGES
     client = Client(
         str(settings.model),
         deadline=deadline,
         token_cap=settings.token_cap,
-        log=folder / LOG,
+        log=trial_log,
         reply_tokens=settings.reply_tokens or REPLY_TOKENS,
         reasoning_effort=settings.reasoning_effort,
     )
-    client.usage = sum((Usage(**exchange["usage"]) for exchange in read_log(folder / LOG)), Usage())
-    client.check(min(20.0, settings.seconds / 10))
+    # Logged apart until the check has passed, so that a wrong key leaves the folder as it was.
+    try:
+        client.check(min(20.0, settings.seconds / 10))
+        exchanges = [*(read_log(log) if settings.resume else ()), *read_log(trial_log)]
+    finally:
+        trial_log.unlink(missing_ok=True)
+    write_text(log, "".join(f"{json.dumps(exchange)}\n" for exchange in exchanges))
+    client.log, client.usage = log, sum((Usage(**exchange["usage"]) for exchange in exchanges), Usage())
     return client
 
 
@@ -89,13 +99,12 @@ class LLMAuthor:
 
     def propose(self, brief: Brief) -> list[Proposal]:
         if brief.stage is None:
-            values = {"best": best(brief), "most": drafts.MOST_BLOCKS}
+            values = {"best": best(brief), "stage": None, "most": drafts.MOST_BLOCKS}
             proposal = self.write("first", brief, values, partial(self.first, brief))
             return [proposal] if proposal else []
-        if brief.stage not in drafts.WRITTEN_STAGES:
-            return []
+        kind = "postprocess" if brief.stage == "postprocess" else "improve"
         values = {"best": best(brief), "trials": history(brief), "stage": brief.stage}
-        proposal = self.write("improve", brief, values, partial(self.improvement, brief))
+        proposal = self.write(kind, brief, values, partial(self.improvement, brief))
         return [proposal, *ablations(brief)] if proposal else []
 
     def repair(self, brief: Brief, trial: Trial) -> Proposal | None:
@@ -177,7 +186,9 @@ class LLMAuthor:
         brief: Brief | None = None,
     ) -> T:
         """A refused prompt may be too long for the model, so it and all later ones are then cut down."""
-        self.run.progress(f"Asking {self.run.llm.model}: {kind} {values.get('stage', '')}".strip())
+        self.run.progress(
+            f"Asking {self.run.llm.model}: {kind} {values['stage'] if kind == 'improve' else ''}".strip()
+        )
         while True:
             shelf = self.shelf(brief) if brief else None
             prompt = render(kind, task=self.facts.task(problem, profile), shelf=shelf, **values)
@@ -193,7 +204,8 @@ class LLMAuthor:
         if self.run.settings.strategy == "llm-no-skills":
             return None
         used = {name for trial in brief.trials for block in trial.pipeline.blocks for name in block.skills}
-        hits = [hit for hit in brief.hits if hit.skill.stage in drafts.WRITTEN_STAGES]
+        stages = drafts.stages_for(brief.problem.target.task, brief.stage)
+        hits = [hit for hit in brief.hits if hit.skill.stage in stages]
         hits.sort(key=lambda hit: (brief.stage is not None and hit.skill.name in used, -hit.score))
         skills = [hit.skill for hit in hits]
         # A first pipeline needs a model, so the best one leads whatever its rank.

@@ -11,8 +11,6 @@ from prism.blocks import STAGES, Block, digest, source_fault
 from prism.llm.conversation import Unusable
 from prism.llm.parsing import fenced
 
-# Postprocess blocks are fitted on the finished ensemble, after the search that the model takes part in.
-WRITTEN_STAGES = tuple(stage for stage in STAGES if stage != "postprocess")
 MOST_BLOCKS = 4
 HEADER = re.compile(r"^# *(stage|name|skills|forecaster) *:(.*)\n", re.MULTILINE | re.IGNORECASE)
 # Models add it by habit. It cannot stand inside a function, and a block works the same without it.
@@ -50,14 +48,20 @@ def draft(source: str, task: str, asked: str | None, skills: Container[str]) -> 
     header, source = split_header(source)
     named = header.get("stage", "").lower()
     stage = named if named in STAGES else implied_stage(source, asked)
-    if stage not in WRITTEN_STAGES or (stage == "target" and task == "classification"):
-        raise Unusable(f"this pipeline takes no {stage} block")
+    if stage not in stages_for(task, asked):
+        raise Unusable(f"a {stage} block is not wanted here")
     name = "-".join(re.findall("[a-z0-9]+", header.get("name", "").lower()))[:40].strip("-")
     drawn_on = dict.fromkeys(
         word for word in re.findall(r"[\w-]+", header.get("skills", "")) if word in skills
     )
     params = forecaster_params(header, stage) if task == "forecasting" else {}
     return Block(stage, name or f"{stage}-{digest(source)[:4]}", source, params, "llm", tuple(drawn_on))
+
+
+def stages_for(task: str, asked: str | None) -> list[str]:
+    """Postprocess blocks stand alone, after the ensemble. Any other is welcome even if not asked for."""
+    stages = [stage for stage in STAGES if (stage == "postprocess") == (asked == "postprocess")]
+    return [stage for stage in stages if (stage, task) != ("target", "classification")]
 
 
 def implied_stage(source: str, asked: str | None) -> str:
@@ -70,7 +74,7 @@ def implied_stage(source: str, asked: str | None) -> str:
         return "target"
     if defines("predict(?:_proba)?") or not defines("transform"):
         return "model"
-    return "clean" if asked == "clean" else "features"
+    return asked if asked in ("clean", "postprocess") else "features"
 
 
 def renamed(block: Block, others: Sequence[Block]) -> Block:
