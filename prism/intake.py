@@ -8,9 +8,10 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-import profilers
 from prism.context import RunContext
 from prism.folds import make_folds
+from prism.forecasting.future import future_rows
+from prism.forecasting.timeline import backtests, floor_skill, key_columns, profile_table
 from prism.outputs import output_columns
 from prism.problem import Problem
 from prism.runtime.tables import labelled_rows, load_rows, load_table, load_training, sample_rows
@@ -19,6 +20,7 @@ from profilers.errors import InputError
 from profilers.model import Profile, Target
 from profilers.names import require_columns
 from profilers.parsing import typed_frame
+from profilers.series import Timeline
 
 
 @dataclass(frozen=True, eq=False)
@@ -46,7 +48,9 @@ def load(run: RunContext, seconds: float, cores: int) -> Dataset:
     layout: dict[str, Any] = {
         "reading": settings.reading,
         "id": settings.id,
-        "verbatim": [name for name in (*settings.target, settings.id, settings.group) if name],
+        "verbatim": [
+            name for name in (*settings.target, settings.id, settings.group, *settings.entity) if name
+        ],
     }
     table = load_training(run.train, layout)
     named = [
@@ -64,23 +68,30 @@ def load(run: RunContext, seconds: float, cores: int) -> Dataset:
     if test is not None and test.empty:
         raise InputError("The table to predict has no rows.")
 
-    profile = profilers.profile(
-        table,
-        settings.target,
-        test=None if test is None else test.drop(columns=list(settings.target), errors="ignore"),
-        task=settings.task,
-        metric=settings.metric,
-        id_column=settings.id,
-        group=settings.group,
-        ignore=(*settings.drop, *filter(None, [settings.weight])),
-        dayfirst=settings.dayfirst,
-        unattended=settings.unattended,
-        seed=settings.seed,
-    )
+    options: dict[str, Any] = {
+        "test": None if test is None else test.drop(columns=list(settings.target), errors="ignore"),
+        "task": settings.task,
+        "metric": settings.metric,
+        "id_column": settings.id,
+        "group": settings.group,
+        "ignore": (*settings.drop, *filter(None, [settings.weight])),
+        "dayfirst": settings.dayfirst,
+        "unattended": settings.unattended,
+        "seed": settings.seed,
+    }
+    profile, timeline = profile_table(table, settings, options)
     key = settings.id or profile.id_column
+    keys = [key] if key and (test is None or key in test.columns) else []
+    source = run.test
+    if timeline:
+        if profile.series and (test is None or not settings.id):
+            keys = key_columns(timeline, settings, test)
+        if settings.horizon:
+            source = future_rows(timeline, table, settings.horizon)
+        table, layout["history"] = timeline.history, timeline.plan
     layout |= {
         "columns": [column.spec() for column in profile.features],
-        "keys": [key] if key and (test is None or key in test.columns) else [],
+        "keys": keys,
         "weight": weight_spec(table, settings.weight),
         "outputs": output_columns(run, profile.targets),
     }
@@ -90,14 +101,15 @@ def load(run: RunContext, seconds: float, cores: int) -> Dataset:
         run.note(message)
 
     X = typed_frame(table, layout["columns"])
-    rows = None if run.test is None else load_rows(run.test, layout)
+    rows = None if source is None else load_rows(source, layout)
     X_new = None if rows is None else typed_frame(rows, layout["columns"])
     # Only these are read again; letting go of the rest halves the memory of a large table.
     kept = {*settings.target, settings.weight, profile.group, *layout["keys"]}
     table = table[[name for name in table.columns if name in kept]].copy()
     share = seconds / len(profile.targets)
     problems = [
-        make_problem(run, profile, layout, table, X, target, share, cores) for target in profile.targets
+        make_problem(run, profile, timeline, layout, table, X, target, share, cores)
+        for target in profile.targets
     ]
     return Dataset(profile, layout, problems, table, X, rows, X_new, seconds)
 
@@ -135,6 +147,7 @@ def block_context(run: RunContext, profile: Profile, target: Target) -> dict[str
 def make_problem(
     run: RunContext,
     profile: Profile,
+    timeline: Timeline | None,
     layout: dict[str, Any],
     table: pd.DataFrame,
     features: pd.DataFrame,
@@ -147,10 +160,17 @@ def make_problem(
         raise InputError(f"No training row has both a value of {target.name!r} and a weight above zero.")
     sizing = size_search(len(y), X.shape[1], len(target.classes), seconds, cores)
     ctx = {**block_context(run, profile, target), "effort": sizing.effort}
+    if timeline:
+        ctx |= {"time": timeline.time, "entities": timeline.entities}
     total, keep = len(y), sample_rows(X, y, sizing.rows, ctx)
     if len(keep) < total:
         X, y, weight = X.iloc[keep].reset_index(drop=True), y[keep], None if weight is None else weight[keep]
         run.note(f"The search for {target.name!r} used a sample of {len(y):,} of the {total:,} rows.")
+
+    if timeline:
+        folds, validation = backtests(timeline, X, sizing.folds)
+        sized = (total, sizing.fit_seconds, len(y) < total)
+        return Problem(target, X, y, weight, folds, validation, ctx, *sized, floor=floor_skill(profile))
 
     groups, kind = None, "stratified"
     if profile.group:

@@ -1,7 +1,8 @@
 """From a user's table to typed columns, and from predictions back to a table.
 
 A layout is the plain description of both: how to read (`reading`, `verbatim`), the feature `columns`, the
-`keys` to copy, the `weight` column, and the `outputs` to write.
+`keys` to copy, the `weight` column, the `outputs` to write and, where time matters, the `history` to
+make of the training table.
 """
 
 from __future__ import annotations
@@ -14,6 +15,7 @@ import pandas as pd
 from prism.runtime.reading import from_frame, read_table
 from profilers.errors import InputError
 from profilers.parsing import target_values, typed_frame
+from profilers.series_history import history_table
 
 
 def load_table(source: Any, layout: dict[str, Any], verbatim: list[str]) -> pd.DataFrame:
@@ -23,7 +25,8 @@ def load_table(source: Any, layout: dict[str, Any], verbatim: list[str]) -> pd.D
 
 
 def load_training(source: Any, layout: dict[str, Any]) -> pd.DataFrame:
-    return load_table(source, layout, layout["verbatim"])
+    table = load_table(source, layout, layout["verbatim"])
+    return history_table(table, layout["history"]) if "history" in layout else table
 
 
 def load_rows(source: Any, layout: dict[str, Any]) -> pd.DataFrame:

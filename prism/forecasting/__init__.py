@@ -1,0 +1,1 @@
+"""What forecasting adds to a run: its timeline, future keys, backtests, blend and intervals."""

@@ -1,0 +1,63 @@
+"""Prediction intervals from the errors that the delivered ensemble made in its backtests."""
+
+from __future__ import annotations
+
+import numpy as np
+import pandas as pd
+
+from prism.problem import Problem
+from prism.runtime.series import in_days, series_rows
+
+LEVELS = (80, 95)
+LEAST_ERRORS = 5
+
+
+def intervals(
+    problem: Problem, backtested: np.ndarray, X_new: pd.DataFrame, forecast: np.ndarray
+) -> pd.DataFrame:
+    """Lower and upper bounds at each of `LEVELS`; empty if the backtests hold too few errors.
+
+    Errors are put on one scale by how much their series moved before the origin and by how far ahead they
+    were. The bounds are quantiles of their size, as in split conformal prediction.
+    """
+    if len(backtested) < LEAST_ERRORS:
+        return pd.DataFrame(index=range(len(forecast)))
+    parts = [scale_and_distance(problem, fold.train, problem.X.iloc[fold.valid]) for fold in problem.folds]
+    scale, distance = np.concatenate(parts, axis=1)
+    errors = np.abs(problem.truth - backtested) / scale
+    # Between noise, whose errors do not grow, and a mistaken trend, whose errors grow in proportion.
+    growth = 0.0
+    if np.ptp(distance):
+        growth = np.clip(
+            np.polyfit(np.log(distance), np.log(errors + 0.1 * errors.mean() + 1e-12), 1)[0], 0, 1
+        )
+    sizes = np.sort(errors / distance**growth)
+    scale, distance = scale_and_distance(problem, np.arange(len(problem.y)), X_new)
+    least = 0.0 if problem.y.min() >= 0 else -np.inf
+    columns = {}
+    for level in LEVELS:
+        rank = min(int(np.ceil((len(sizes) + 1) * level / 100)), len(sizes))
+        width = sizes[rank - 1] * scale * distance**growth
+        columns[f"{problem.name}_lower_{level}"] = np.minimum(np.maximum(forecast - width, least), forecast)
+        columns[f"{problem.name}_upper_{level}"] = forecast + width
+    return pd.DataFrame(columns)
+
+
+def scale_and_distance(problem: Problem, known: np.ndarray, wanted: pd.DataFrame) -> np.ndarray:
+    """For each wanted row, the mean recent move of its series, and its steps from the series' last row."""
+    ctx, past, y = problem.ctx, problem.X.iloc[known], problem.y[known]
+    past_days, days = in_days(past[ctx["time"]]), in_days(wanted[ctx["time"]])
+    moves, ends = {}, {}
+    for key, rows in series_rows(past, ctx["entities"]).items():
+        recent = y[rows][-max(20, len(rows) // 5) :]
+        moves[key], ends[key] = (
+            np.abs(np.diff(recent)).mean() if len(recent) > 3 else np.nan,
+            past_days[rows].max(),
+        )
+    measured = [move for move in moves.values() if move > 0]
+    typical = float(np.median(measured)) if measured else 1.0
+    scale, end = np.full(len(wanted), max(typical, y.std())), np.full(len(wanted), past_days.max())
+    for key, rows in series_rows(wanted, ctx["entities"]).items():
+        if key in moves:
+            scale[rows], end[rows] = np.nan_to_num(moves[key], nan=typical) + 0.02 * typical, ends[key]
+    return np.array([scale, np.fmax((days - end) / ctx["series"]["step_days"], 1)])

@@ -1,0 +1,263 @@
+"""Profile a table whose rows are ordered in time."""
+
+from __future__ import annotations
+
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from profilers.errors import InputError
+from profilers.model import Challenge, Column, Profile
+from profilers.names import counted, listed, require_columns
+from profilers.parsing import parse_dates, parse_strings, target_values
+from profilers.profiler import profile
+from profilers.series_challenges import pattern_challenges, shape_challenges
+from profilers.series_clock import Spacing, as_days, find_spacing, read_resample
+from profilers.series_history import history_table
+from profilers.series_keys import FEW_REPEATS, find_entities, find_time, require_time, row_id_fault
+from profilers.targets import describe_target
+
+
+@dataclass(frozen=True)
+class Asked:
+    """What the user said about time: `--time`, `--entity`, `--horizon` and `--resample`."""
+
+    time: str | None = None
+    entities: tuple[str, ...] = ()
+    horizon: int | None = None
+    resample: str | None = None
+
+
+@dataclass(frozen=True)
+class Timeline:
+    """`history` is what `history_table` makes of the training table with `plan`. The rows to predict lie
+    from `gap` to `horizon` days after it; `horizon` is None where that is not known."""
+
+    profile: Profile
+    history: pd.DataFrame
+    plan: dict[str, Any]
+    spacing: Spacing
+    gap: float
+    horizon: float | None
+
+    @property
+    def time(self) -> str:
+        return self.plan["time"]["name"]
+
+    @property
+    def entities(self) -> list[str]:
+        return self.plan["entities"]
+
+
+class NoTimeColumn(InputError):
+    def __init__(self) -> None:
+        super().__init__("No column holds dates or times. Name the time column with --time.")
+
+
+def profile_series(
+    train: pd.DataFrame,
+    targets: Sequence[str],
+    asked: Asked,
+    *,
+    test: pd.DataFrame | None = None,
+    task: str = "forecasting",
+    ignore: Collection[str] = (),
+    **options: Any,
+) -> Timeline:
+    """The other options are those of `profile`. For a task other than forecasting, rows are only ordered."""
+    dayfirst, unattended = options.get("dayfirst"), options.get("unattended", False)
+    stated = [*filter(None, [asked.time]), *asked.entities]
+    require_columns([*targets, *stated], train.columns)
+    if test is not None:
+        require_columns(stated, test.columns, "the rows to predict")
+    if clash := [name for name in asked.entities if name in (asked.time, *targets)]:
+        raise InputError(f"{clash[0]!r} cannot be an --entity as well as the time or a target.")
+    left_out = {*targets, *ignore, *asked.entities}
+    shared = [name for name in train if name not in left_out and (test is None or name in test)]
+    # An id may be the timestamp itself, but any other column is likelier.
+    usable = [name for name in shared if name != options.get("id_column")]
+    time = asked.time or find_time(train, test, usable, dayfirst) or find_time(train, test, shared, dayfirst)
+    if time is None:
+        raise NoTimeColumn
+    # The rows to predict may settle what the history leaves open, such as the order of day and month.
+    both = test is not None and train[time].dtype.kind == test[time].dtype.kind == "O"
+    cells = pd.concat([train[time], test[time]]) if both and test is not None else train[time]
+    reading = require_time(cells, dayfirst, unattended)
+    wanted = None if test is None else parse_dates(test[time], reading)
+    plan: dict[str, Any] = {"time": {"name": time, **reading}, "entities": [], "rule": None, "how": None}
+    notes: list[str] = []
+    warnings = list(time_warnings(time, reading, parse_dates(train[time], reading), wanted))
+    history = history_table(train, plan)
+    if history.empty:
+        raise InputError(f"No value of {time!r} can be read as a time.")
+
+    others = [name for name in usable if name != time]
+    if task == "forecasting":
+        if asked.resample and reading.get("counter"):
+            raise InputError(f"--resample needs dates, and {time!r} is a counter.")
+        if asked.resample:
+            plan["rule"], plan["how"] = read_resample(asked.resample, wanted)
+        plan["entities"] = choose_entities(history, test, wanted, others, plan, asked, unattended, warnings)
+        others = [name for name in others if name not in plan["entities"]]
+        varying = changing_columns(history, plan["entities"], others)
+        if test is None and varying:
+            notes.append(
+                f"Left out {listed(varying, 8)}, whose future values are not known; --test gives them."
+            )
+        if test is None:
+            ignore, varying = [*ignore, *others], []
+        # Rows with features of their own are predicted from them; without any, repeats say nothing new.
+        if not plan["how"] and not varying and history.duplicated([time, *plan["entities"]]).any():
+            plan["how"] = "mean"
+        if plan["how"]:
+            plan["targets"] = [describe_target(train[name], task, None)[0].spec() for name in targets]
+            raw, history = len(history), history_table(train, plan)
+            notes.append(aggregation_note(plan, raw, len(history)))
+
+    keys = [time, *plan["entities"]]
+    base = profile(history, targets, test=test, task=task, ignore=[*ignore, *keys], **options)
+    series = history.groupby([np.zeros(len(history)), *plan["entities"]], dropna=False).ngroup().to_numpy()
+    spacing = find_spacing(history[time].to_numpy(), series)
+    gap, horizon = reach(history[time].to_numpy(), wanted, asked.horizon, spacing)
+    columns = (*key_columns(history, plan), *(c for c in base.columns if c.name not in keys))
+    base = replace(
+        base,
+        columns=columns,
+        notes=(*base.notes, *notes),
+        warnings=(*warnings, *(w for w in base.warnings if not w.startswith("No column can serve"))),
+    )
+    timeline = Timeline(base, history, plan, spacing, gap, horizon)
+    if task != "forecasting":
+        return replace(timeline, profile=replace(base, challenges=(*base.challenges, dates_challenge(time))))
+    return replace(timeline, profile=with_series(timeline, series, varying))
+
+
+def time_warnings(
+    time: str, reading: dict[str, Any], times: np.ndarray, wanted: np.ndarray | None
+) -> list[str]:
+    found = []
+    if order := reading.get("guessed"):
+        found.append(
+            f"Day and month cannot be told apart in {time!r}; read {order}. "
+            "--dayfirst or --monthfirst settles it."
+        )
+    if unread := int(np.isnat(times).sum()):
+        found.append(f"Left out {counted(unread, 'training row')} whose {time!r} is blank or unreadable.")
+    if wanted is not None and (unread := int(np.isnat(wanted).sum())):
+        found.append(f"{time!r} cannot be read in {counted(unread, 'row')} to predict, so those are guesses.")
+    return found
+
+
+def choose_entities(
+    history: pd.DataFrame,
+    test: pd.DataFrame | None,
+    wanted: np.ndarray | None,
+    names: list[str],
+    plan: dict[str, Any],
+    asked: Asked,
+    unattended: bool,
+    warnings: list[str],
+) -> list[str]:
+    if asked.entities:
+        if not (fault := row_id_fault(history, asked.entities)):
+            return list(asked.entities)
+        if not unattended:
+            raise InputError(fault)
+        warnings.append(f"{fault} It was not used as one.")
+    found = find_entities(history[plan["time"]["name"]].to_numpy(), history, names)
+    if test is None or wanted is None:
+        return found or []
+    if not found or plan["rule"]:
+        found = find_entities(wanted, test, names) or found
+    found = found or []
+    if plan["rule"]:
+        # A label cannot be aggregated, so one that the rows to predict carry must name their series.
+        found += [name for name in names if name not in found and history[name].dtype.kind == "O"]
+    return found
+
+
+def changing_columns(history: pd.DataFrame, entities: list[str], names: list[str]) -> list[str]:
+    """The columns that change within a series; the others only describe it."""
+    groups = history.groupby([np.zeros(len(history)), *entities], dropna=False)
+    return [name for name in names if groups[name].nunique(dropna=False).max() > 1]
+
+
+def aggregation_note(plan: dict[str, Any], before: int, after: int) -> str:
+    rows = f"{counted(before, 'row')} became {after:,}"
+    if not plan["rule"]:
+        return f"Rows that repeat a timestamp were averaged: {rows}. --resample chooses another aggregate."
+    zeros = "; an empty period is 0, and an unfinished last one is left out" * (
+        plan["how"] in ("sum", "count")
+    )
+    return f"Resampled to {plan['rule']} by {plan['how']}: {rows}{zeros}."
+
+
+def reach(
+    times: np.ndarray, wanted: np.ndarray | None, steps: int | None, spacing: Spacing
+) -> tuple[float, float | None]:
+    """The days from the end of the history until the rows to predict begin, and until they end."""
+    if wanted is None:
+        return 0.0, steps and steps * spacing.days
+    ahead = as_days(wanted[wanted > times[-1]]) - as_days(times[-1])
+    return (max(float(ahead.min()) - spacing.days, 0.0), float(ahead.max())) if len(ahead) else (0.0, None)
+
+
+def key_columns(history: pd.DataFrame, plan: dict[str, Any]) -> list[Column]:
+    """Keys have their kind whatever they look like: a store number is a label, a counter a time."""
+    reading = dict(plan["time"])
+    times = history[name := reading.pop("name")]
+    ends = (
+        () if reading.get("counter") else tuple(str(t).removesuffix(" 00:00:00") for t in times.iloc[[0, -1]])
+    )
+    columns = [Column(name, "date", times.nunique(), 0.0, reading, examples=ends)]
+    for name in plan["entities"]:
+        labels = pd.Series(parse_strings(history[name], {}))
+        examples = tuple(labels.dropna().unique()[:3])
+        columns.append(
+            Column(name, "categorical", labels.nunique(), float(labels.isna().mean()), examples=examples)
+        )
+    return columns
+
+
+def dates_challenge(time: str) -> Challenge:
+    return Challenge("dates", f"{time!r} holds the time of each row", 0.5, None, (time,))
+
+
+def with_series(timeline: Timeline, series: np.ndarray, varying: list[str]) -> Profile:
+    """Adds `Profile.series` and the challenges of time. Blocks see the former, so nothing in it may come
+    from the target's values: that would tell a backtest about its future."""
+    base, history, spacing, time = timeline.profile, timeline.history, timeline.spacing, timeline.time
+    counter = bool(timeline.plan["time"].get("counter"))
+    steps = as_days(history[time].to_numpy()) / spacing.days
+    known = [column.name for column in base.features if column.name in varying]
+    repeats = float(history.duplicated([time, *timeline.entities]).mean())
+    span = float(steps[-1] - steps[0])
+    facts = {
+        "time": time,
+        "entities": timeline.entities,
+        "formats": [] if counter else timeline.plan["time"]["formats"],
+        "frequency": f"step of {spacing.days * 86400:g}" if counter else str(spacing),
+        "step_days": spacing.days,
+        "periods": [] if counter else spacing.periods,
+        "count": int(series.max()) + 1,
+        "length": int(np.median(np.bincount(series))),
+        "span": round(span),
+        "horizon": max(1, round(span / 6 if timeline.horizon is None else timeline.horizon / spacing.days)),
+        "uneven": round(spacing.uneven, 3),
+        "repeats": round(repeats, 3),
+        "known": known,
+        "events": bool(known) and (repeats > FEW_REPEATS or spacing.uneven > 0.7),
+    }
+    challenges = [*base.challenges, *shape_challenges(facts)]
+    if facts["events"] and not counter:
+        challenges.append(dates_challenge(time))
+    for target in base.targets:
+        y = target_values(history[target.name], target.spec())
+        challenges += pattern_challenges(target.name, steps, y, series, [] if counter else spacing.periods)
+    by = f" in {facts['count']:,} series by {listed(timeline.entities)}" if timeline.entities else ""
+    note = f"Forecasting {facts['horizon']:,} x {facts['frequency']} ahead along {time!r}{by}."
+    ranked = tuple(sorted(challenges, key=lambda challenge: -challenge.severity))
+    return replace(base, series=facts, challenges=ranked, notes=(note, *base.notes))

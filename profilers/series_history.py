@@ -1,0 +1,84 @@
+"""Turn a raw table into the history that is learned from. This module is copied into `pipeline.py`."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from profilers.errors import InputError
+from profilers.parsing import parse_dates, parse_numbers, parse_strings
+
+MOST_PERIODS = 5_000_000
+
+
+def history_table(table: pd.DataFrame, plan: dict[str, Any]) -> pd.DataFrame:
+    """The rows that have a time, in time order.
+
+    With `plan["how"]`, rows of one series at one time, or in one period of `plan["rule"]`, become one row.
+    """
+    time, entities = plan["time"]["name"], plan["entities"]
+    times = parse_dates(table[time], plan["time"])
+    order = np.argsort(times, kind="stable")[: np.count_nonzero(~np.isnat(times))]
+    table = table.iloc[order].reset_index(drop=True)
+    table[time] = times = times[order]
+    if not plan["how"] or table.empty:
+        return table
+    for name in entities:
+        table[name] = parse_strings(table[name], {})
+    for target in plan["targets"]:
+        table[target["name"]] = parse_numbers(table[target["name"]], target)
+    targets = [target["name"] for target in plan["targets"]]
+    if plan["rule"]:
+        counts = rows_per_period(times, plan["rule"])
+        table[time] = counts.index.repeat(counts.to_numpy())
+    groups = table.groupby([time, *entities], dropna=False)
+    merged = groups[targets].sum(min_count=1) if plan["how"] == "sum" else groups[targets].agg(plan["how"])
+    for name in table.columns.difference([time, *entities, *targets], sort=False):
+        merged[name] = groups[name].mean() if table[name].dtype.kind in "iuf" else groups[name].last()
+    merged = merged.reset_index()
+    if plan["rule"] and plan["how"] in ("sum", "count"):
+        periods = counts.index[:-1] if last_period_is_partial(times, counts) else counts.index
+        merged = with_empty_periods(merged[merged[time] <= periods[-1]], periods, time, entities, targets)
+    merged.attrs = table.attrs
+    return merged
+
+
+def rows_per_period(times: np.ndarray, rule: str) -> pd.Series:
+    """For sorted times, the number in each period, labelled as pandas labels it."""
+    first, offset = pd.Timestamp(times[0]), pd.tseries.frequencies.to_offset(rule)
+    if (pd.Timestamp(times[-1]) - first) / ((first + 2 * offset) - (first + offset)) > MOST_PERIODS:
+        raise InputError(
+            f"--resample {rule} would make more than {MOST_PERIODS:,} periods. Use a longer one."
+        )
+    return pd.Series(0, index=pd.DatetimeIndex(times)).resample(offset).size()
+
+
+def last_period_is_partial(times: np.ndarray, counts: pd.Series) -> bool:
+    """Whether the data stops well before the point at which a period's rows nearly always end."""
+    filled = counts[counts > 0]
+    ends = pd.Series(times[filled.cumsum().to_numpy() - 1] - filled.index.to_numpy())
+    length = pd.Series(counts.index).diff().median()
+    return len(ends) >= 4 and bool(ends.iloc[-1] < ends.iloc[:-1].quantile(0.1) - 0.15 * length)
+
+
+def with_empty_periods(
+    table: pd.DataFrame, periods: pd.Index, time: str, entities: list[str], targets: list[str]
+) -> pd.DataFrame:
+    """Nothing happened in a period without rows, so its total is zero, from each series' first period on."""
+    place = periods.get_indexer(table[time])
+    series = table.groupby([np.zeros(len(table)), *entities], dropna=False).ngroup().to_numpy()
+    first, last = (pd.Series(place).groupby(series).agg(end).to_numpy() for end in ("min", "max"))
+    # Where nearly all series are one-offs, running each to the end would bury the table in zeros.
+    if np.sum(len(periods) - first) <= max(20 * len(table), 200_000):
+        last = np.full_like(first, len(periods) - 1)
+    if (lengths := last - first + 1).sum() > MOST_PERIODS:
+        raise InputError(f"--resample would make more than {MOST_PERIODS:,} rows. Use a longer period.")
+    starts = np.cumsum(lengths) - lengths
+    source = np.full(lengths.sum(), -1)
+    source[starts[series] + place - first[series]] = np.arange(len(table))
+    full = table.iloc[pd.Series(source).where(source >= 0).ffill().astype(int)].reset_index(drop=True)
+    full[time] = periods[np.arange(len(full)) - np.repeat(starts - first, lengths)]
+    full.loc[source < 0, targets] = 0
+    return full.sort_values(time, kind="stable", ignore_index=True)
