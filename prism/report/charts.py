@@ -1,0 +1,117 @@
+"""The geometry of each chart, in pixels. `templates/charts.html` draws it as SVG."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+from prism.report.scales import Scale, figure, in_days
+
+WIDE, HALF = 920, 450
+LEFT, RIGHT, TOP, BOTTOM = 72, 16, 10, 44
+
+Point = tuple[float, float]
+
+
+@dataclass
+class Chart:
+    """Marks take data values and keep pixels. A style is a CSS class; `legend` names those that need it."""
+
+    title: str
+    x_label: str
+    y_label: str
+    x: Scale
+    y: Scale
+    legend: dict[str, str] = field(default_factory=dict)
+    paths: list[tuple[str, str]] = field(default_factory=list)
+    dots: list[tuple[str, float, float, str]] = field(default_factory=list)
+
+    @classmethod
+    def around(
+        cls, labels: tuple[str, str, str], points: Sequence[Point], width: int = WIDE, dates: bool = False
+    ) -> Chart:
+        x = Scale.around((x for x, _ in points), LEFT, width - RIGHT, dates)
+        y = Scale.around((y for _, y in points), 240 if width == WIDE else 300, TOP)
+        return cls(*labels, x, y)
+
+    @property
+    def size(self) -> Point:
+        return self.x.end + RIGHT, self.y.start + BOTTOM
+
+    def line(self, style: str, points: Iterable[Point], name: str = "") -> None:
+        steps = [f"{self.x(x)},{self.y(y)}" for x, y in points]
+        if steps:
+            # Repeating the first point makes a line of one point show, as its round cap.
+            self.paths.append((style, f"M{steps[0]}L{' '.join(steps)}"))
+            self.legend |= {style: name} if name else {}
+
+    def dot(self, style: str, point: Point, note: str = "", name: str = "") -> None:
+        self.dots.append((style, self.x(point[0]), self.y(point[1]), note))
+        self.legend |= {style: name} if name else {}
+
+
+def pairs(xs: Iterable[Any], ys: Iterable[Any]) -> list[Point]:
+    return [(in_days(x), y) for x, y in zip(xs, ys, strict=False) if x is not None and y is not None]
+
+
+def progress_chart(target: dict[str, Any], trials: Sequence[dict[str, Any]]) -> Chart | None:
+    """Each scored trial when it ended, and the best score up to then."""
+    scored = [t for t in trials if t["score"] is not None and t["stage"] != "postprocess"]
+    if len(scored) < 2:
+        return None
+    scored.sort(key=lambda trial: trial["finished_at"])
+    sign = 1 if target["higher_is_better"] else -1
+    # One hopeless trial would squeeze the others into a line.
+    floor = min(sign * value for value in (target.get("baseline"), scored[0]["score"]) if value is not None)
+    scored = [trial for trial in scored if sign * trial["score"] >= floor]
+    points = [(trial["finished_at"], trial["score"]) for trial in scored]
+    start, end = 0.0, max(trial["finished_at"] for trial in trials)
+    delivered = pairs((start, end), [target["score"]] * 2)
+    chart = Chart.around(("Score over time", "seconds", target["metric_label"]), points + delivered)
+    best = [points[0]]
+    for seconds, score in points[1:]:
+        if sign * score > sign * best[-1][1]:
+            best += [(seconds, best[-1][1]), (seconds, score)]
+    chart.line("main", [*best, (end, best[-1][1])], "best single pipeline")
+    chart.line("guide", delivered, "delivered")
+    for trial, point in zip(scored, points, strict=True):
+        style, name = ("member", "in the ensemble") if trial["in_ensemble"] else ("trial", "other trials")
+        chart.dot(style, point, f"#{trial['id']} {trial['label']}: {figure(trial['score'])}", name)
+    return chart
+
+
+def residual_charts(residuals: dict[str, list[float]]) -> list[Chart]:
+    points = pairs(residuals["predicted"], residuals["truth"])
+    if not points:
+        return []
+    diagonal = [(bound, bound) for bound in (min(map(min, points)), max(map(max, points)))]
+    fit = Chart.around(("Actual against predicted", "predicted", "actual"), diagonal, HALF)
+    fit.line("guide", diagonal)
+    errors = [(predicted, actual - predicted) for predicted, actual in points]
+    level = [(min(points)[0], 0.0), (max(points)[0], 0.0)]
+    spread = Chart.around(("Residuals", "predicted", "actual − predicted"), errors + level, HALF)
+    spread.line("guide", level)
+    for point, error in zip(points, errors, strict=True):
+        fit.dot("row", point)
+        spread.dot("row", error)
+    return [fit, spread]
+
+
+def forecast_chart(name: str, series: dict[str, Any]) -> Chart:
+    def line(part: dict[str, Any], key: str = "value") -> list[Point]:
+        return sorted(pairs(part.get("time", ()), part.get(key) or ()))
+
+    past, future = series.get("history") or {}, series.get("forecast") or {}
+    history, forecast = line(past), line(future)
+    backtests = [line(part) for part in series.get("backtest") or ()]
+    band = line(future, "lower") + line(future, "upper")[::-1]
+    dates = any(isinstance(time, str) for part in (past, future) for time in part.get("time", ()))
+    points = [point for part in (history, forecast, band, *backtests) for point in part]
+    chart = Chart.around((series.get("name") or name, "", name), points, dates=dates)
+    chart.line("band", band, "80% interval")
+    chart.line("history", history, "history")
+    for backtest in backtests:
+        chart.line("backtest", backtest, "backtest")
+    chart.line("main", forecast, "forecast")
+    return chart
