@@ -98,20 +98,19 @@ def residual_charts(residuals: dict[str, list[float]]) -> list[Chart]:
     return [fit, spread]
 
 
-def forecast_chart(name: str, series: dict[str, Any]) -> Chart:
+def forecast_chart(name: str, time: str, series: dict[str, Any]) -> Chart:
     def line(part: dict[str, Any], key: str = "value") -> list[Point]:
         return sorted(pairs(part.get("time", ()), part.get(key) or ()))
 
     past, future = series.get("history") or {}, series.get("forecast") or {}
-    history, forecast = line(past), line(future)
-    backtests = [line(part) for part in series.get("backtest") or ()]
-    band = line(future, "lower") + line(future, "upper")[::-1]
+    history, backtest, forecast = line(past), line(series.get("backtest") or {}), line(future)
+    bands = {n: line(future, f"lower_{n}") + line(future, f"upper_{n}")[::-1] for n in (95, 80)}
     dates = any(isinstance(time, str) for part in (past, future) for time in part.get("time", ()))
-    points = [point for part in (history, forecast, band, *backtests) for point in part]
-    chart = Chart.around((series.get("name") or name, "", name), points, dates=dates)
-    chart.line("band", band, "80% interval")
+    points = [point for part in (history, backtest, forecast, *bands.values()) for point in part]
+    chart = Chart.around((series.get("name") or name, time, name), points, dates=dates)
+    for level, band in bands.items():
+        chart.line(f"band band-{level}", band, f"{level}% interval")
     chart.line("history", history, "history")
-    for backtest in backtests:
-        chart.line("backtest", backtest, "backtest")
+    chart.line("backtest", backtest, "latest backtest")
     chart.line("main", forecast, "forecast")
     return chart

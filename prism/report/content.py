@@ -63,8 +63,10 @@ def target_content(record: Entry, target: Entry) -> Entry:
         "progress": progress_chart(target, trials),
         "confusion": confusion(**target["confusion"]) if target.get("confusion") else None,
         "residuals": residual_charts(target["residuals"]) if target.get("residuals") else [],
-        "forecasts": [forecast_chart(target["name"], series) for series in forecast.get("series", ())],
-        "series": forecast.get("total", 0),
+        "forecasts": [
+            forecast_chart(target["name"], forecast["time"], one) for one in forecast.get("series", ())
+        ],
+        "series": forecast.get("count", 0),
         "importance": importance(target.get("importance")),
     }
 
