@@ -6,6 +6,7 @@ import ast
 import hashlib
 import io
 import json
+import threading
 import tokenize
 from dataclasses import asdict, dataclass, field
 from functools import cached_property
@@ -13,6 +14,13 @@ from typing import Any
 
 STAGES = ("rows", "clean", "features", "target", "model", "postprocess")
 SINGLE_STAGES = ("target", "model")
+PARSING = threading.RLock()
+
+
+def parsed(source: str) -> ast.Module:
+    """Two threads in `ast.parse` at once can raise SystemError on Python 3.11."""
+    with PARSING:
+        return ast.parse(source)
 
 
 def digest(*parts: Any) -> str:
@@ -75,7 +83,7 @@ class Pipeline:
 def source_fault(source: str) -> str | None:
     """Why this text cannot be a block, or None."""
     try:
-        tree = ast.parse(source)
+        tree = parsed(source)
         compile(as_function("block", source), "block.py", "exec", dont_inherit=True)
     except (SyntaxError, ValueError, RecursionError, tokenize.TokenError) as error:
         return f"it is not valid as a block: {error}"
@@ -96,7 +104,7 @@ def as_function(name: str, source: str) -> str:
     source = source.replace("\r\n", "\n").replace("\r", "\n").rstrip() + "\n"
     docstrings = {
         node.value.lineno
-        for node in ast.walk(ast.parse(source))
+        for node in ast.walk(parsed(source))
         if isinstance(node, ast.Expr) and isinstance(node.value, ast.Constant)
     }
     # Indenting the later lines of a multi-line string would change its value.

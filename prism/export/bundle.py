@@ -9,6 +9,8 @@ from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
 
+from prism.blocks import parsed
+
 PROJECT = ("prism", "profilers")
 
 
@@ -65,7 +67,7 @@ def definitions_of(module: str) -> tuple[Definition, ...]:
     source = Path(spec.origin).read_text(encoding="utf-8")
     lines = source.split("\n")
     found: list[Definition] = []
-    for node in ast.parse(source).body:
+    for node in parsed(source).body:
         if isinstance(node, ast.ImportFrom) and (node.module or "").split(".")[0] in PROJECT:
             found.extend(definitions_of(node.module or ""))
         elif isinstance(node, ast.Import | ast.ImportFrom):

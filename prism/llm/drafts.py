@@ -7,7 +7,7 @@ import re
 from collections.abc import Container, Sequence
 from dataclasses import replace
 
-from prism.blocks import STAGES, Block, digest, source_fault
+from prism.blocks import STAGES, Block, digest, parsed, source_fault
 from prism.llm.conversation import Unusable
 from prism.llm.parsing import fenced
 
@@ -87,4 +87,4 @@ def renamed(block: Block, others: Sequence[Block]) -> Block:
 
 
 def rationale(block: Block) -> str:
-    return " ".join((ast.get_docstring(ast.parse(block.source)) or "").split("\n\n")[0].split())[:300]
+    return " ".join((ast.get_docstring(parsed(block.source)) or "").split("\n\n")[0].split())[:300]
