@@ -15,7 +15,7 @@ from prism.context import RunContext
 from prism.journal import Trial
 from prism.llm.privacy import without_values
 from prism.problem import Problem
-from profilers.model import Profile
+from profilers.model import Challenge, Profile
 
 LIBRARIES = ("numpy", "pandas", "scikit-learn", "scipy", "lightgbm", "catboost", "xgboost", "statsmodels")
 SERIES_FIGURES = ("step_days", "periods", "horizon", "count", "events")
@@ -49,7 +49,7 @@ class Facts:
             "description": shortened(description, MOST_CHARACTERS // share),
             "columns": [self.column(problem.X[name], name in problem.ctx["text"]) for name in names],
             "more_columns": problem.X.shape[1] - len(names),
-            "challenges": profile.challenges_for(problem.name),
+            "challenges": [self.challenge(found) for found in profile.challenges_for(problem.name)],
             "ideas": self.ideas.get(problem.name, []),
             "series": {name: series[name] for name in SERIES_FIGURES if name in series},
             "time": problem.ctx.get("time"),
@@ -58,6 +58,13 @@ class Facts:
             "threads": self.run.threads,
             "fit_seconds": max(2, round(self.run.clock.budget / 60)),
         }
+
+    def challenge(self, found: Challenge) -> str:
+        """Evidence may quote a median or a bound, which is some cell's value."""
+        evidence = (
+            ", ".join(map(repr, found.columns[:EXAMPLES])) if self.run.settings.no_values else found.evidence
+        )
+        return f"{found.tag}: {evidence}" if evidence else found.tag
 
     def column(self, column: pd.Series, is_text: bool) -> dict[str, Any]:
         role = {"f": "numeric", "M": "date"}.get(column.dtype.kind, "text" if is_text else "categorical")

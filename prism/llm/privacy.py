@@ -52,7 +52,7 @@ def without_values(error: str, source: str, columns: Iterable[str]) -> str:
     """The block's own lines, the exception, stock phrases, and names that the model already knows."""
     code = {line.strip() for line in source.splitlines()}
     frames = [line for line in error.splitlines() if line.lstrip().startswith("<block ")]
-    lines = [f"  at: {text}" for frame in frames if (text := frame.partition(": ")[2]) in code]
+    lines = [f"at: {text}" for frame in frames if (text := frame.partition(": ")[2]) in code]
     message = "\n".join(line for line in error.splitlines() if line not in frames)
     kind = next((name for name in EXCEPTIONS if message.startswith(f"{name}:")), "An exception")
     # A string literal of the block is left out unless it is a column: it may be a guess at a value.

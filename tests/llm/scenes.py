@@ -1,4 +1,4 @@
-"""A table whose signal only a written feature can find, and the blocks that the scripted model answers with."""
+"""A table whose signal only a written feature can find, and the scripted model's blocks."""
 
 import numpy as np
 import pandas as pd
