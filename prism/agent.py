@@ -23,6 +23,7 @@ from prism.intake import Dataset
 from prism.journal import Journal, Proposal
 from prism.record import write_record
 from prism.search import Search, Turn
+from prism.turns import next_turn
 from skills_kb import Retriever
 
 RECORDED_HITS = 8
@@ -33,7 +34,7 @@ SHORTEST_ROUND = 0.3
 class Agent:
     def __init__(
         self, run: RunContext, data: Dataset, delivery: Delivery, retriever: Retriever, start: dict[str, Any]
-    ):
+    ) -> None:
         self.run = run
         self.data = data
         self.delivery = delivery
@@ -138,7 +139,7 @@ class Agent:
         if not self.studied:
             self.studied = True
             self.search.study()
-        turn = self.search.next_turn([Turn(*turn) for turn in state["turns"]])
+        turn = next_turn(self.search, [Turn(*turn) for turn in state["turns"]])
         return (
             {"searching": False}
             if turn is None

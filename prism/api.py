@@ -27,7 +27,7 @@ class Result:
 
     def __init__(
         self, out: str | os.PathLike[str], *, sandbox: str | None = None, allow_unisolated: bool = False
-    ):
+    ) -> None:
         self.out = Path(out).resolve()
         self.record = read_record(self.out)
         self._sandbox = sandbox

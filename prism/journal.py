@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from prism.blocks import Block, Pipeline
+from prism.blocks import Block, Pipeline, digest
 from prism.files import write_bytes
 
 
@@ -96,7 +96,8 @@ class Trial:
 
 
 class Journal:
-    """One file a trial, written as the trial ends."""
+    """One file a trial. Trials enter in order when their round ends; until then a finished one is held
+    on disk, so that a kill in mid-round repeats none."""
 
     def __init__(self, folder: Path) -> None:
         self.folder = folder
@@ -104,12 +105,20 @@ class Journal:
 
     def add(self, trial: Trial) -> Trial:
         trial = replace(trial, id=len(self.trials) + 1)
-        text = json.dumps({**trial.figures(), "proposal": trial.proposal.to_dict()})
-        buffer = io.BytesIO()
-        np.savez(buffer, trial=np.frombuffer(text.encode(), dtype=np.uint8), predictions=trial.predictions)
-        write_bytes(self.folder / f"{trial.id:06d}.npz", buffer.getvalue())
+        write_trial(self.folder / f"{trial.id:06d}.npz", trial)
+        self.held_file(trial.target, trial.pipeline).unlink(missing_ok=True)
         self.trials.append(trial)
         return trial
+
+    def held_file(self, target: str, pipeline: Pipeline) -> Path:
+        return self.folder / f"{digest(target, pipeline.key)}.held"
+
+    def hold(self, trial: Trial) -> None:
+        write_trial(self.held_file(trial.target, trial.pipeline), trial)
+
+    def held(self, target: str, pipeline: Pipeline) -> Trial | None:
+        path = self.held_file(target, pipeline)
+        return read_trial(path) if path.exists() else None
 
     def of(self, target: str) -> list[Trial]:
         return [trial for trial in self.trials if trial.target == target]
@@ -123,6 +132,13 @@ class Journal:
 
     def find(self, target: str, pipeline: Pipeline) -> Trial | None:
         return next((trial for trial in self.of(target) if trial.pipeline.key == pipeline.key), None)
+
+
+def write_trial(path: Path, trial: Trial) -> None:
+    text = json.dumps({**trial.figures(), "proposal": trial.proposal.to_dict()})
+    buffer = io.BytesIO()
+    np.savez(buffer, trial=np.frombuffer(text.encode(), dtype=np.uint8), predictions=trial.predictions)
+    write_bytes(path, buffer.getvalue())
 
 
 def read_trial(path: Path) -> Trial:

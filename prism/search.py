@@ -23,11 +23,7 @@ from prism.skill_author import SkillAuthor
 from prism.trials import TrialRunner
 from skills_kb import Retriever
 
-REFINED_STAGES = tuple(stage for stage in STAGES if stage != "postprocess")
 MOST_REPAIRS = 2
-LLM_PATIENCE = 5
-# What an LLM is expected to add at each stage, before any trial says otherwise.
-LLM_STAGE_PRIOR = {"features": 1.0, "model": 0.8, "clean": 0.5, "target": 0.45, "rows": 0.25}
 
 
 class Turn(NamedTuple):
@@ -114,67 +110,11 @@ class Search:
         base = self.journal.base(target)
         return Brief(problem, self.finder.profile, stage, base, trials, hits, ablation(trials), self.deadline)
 
-    def next_turn(self, history: list[Turn]) -> Turn | None:
-        """Targets take turns, and so do authors; None when nothing more is worth a trial."""
-        limit = self.run.settings.trials
-        for target in sorted(self.problems, key=lambda name: sum(turn.target == name for turn in history)):
-            if (limit and len(self.journal.of(target)) >= limit) or self.solved(target):
-                continue
-            turns = [turn for turn in history if turn.target == target]
-            # Skill rounds take seconds and LLM rounds minutes, so the cheap ones go first if they may.
-            order = sorted(
-                self.authors, key=lambda a: sum(turn.author == a for turn in turns) if limit else 0
-            )
-            if limit and "llm" in order and not any(turn.author == "llm" for turn in turns):
-                order.sort(key=lambda author: author != "llm")
-            elif "llm" in order and self.run.clock.elapsed > 0.25 * self.run.clock.budget and not limit:
-                order.sort(key=lambda author: author == turns[-1].author if turns else False)
-            for author in order:
-                own = [turn for turn in turns if turn.author == author]
-                if not own or (author == "llm" and not self.journal.base(target) and len(own) < LLM_PATIENCE):
-                    return Turn(target, author, None)
-                if self.run.settings.strategy == "no-refinement":
-                    continue
-                if (
-                    stage := self.skill_stage(target)
-                    if author == "skill"
-                    else self.llm_stage(target, history)
-                ):
-                    return Turn(target, author, stage)
-        return None
-
     def solved(self, target: str) -> bool:
         problem, mix = self.problems[target], self.blends.get(target)
         if mix is None or not problem.metric.higher_is_better or self.run.settings.trials:
             return False
         return problem.score(mix.predictions) > 0.99995 and problem.loss(mix.predictions) < 0.002
-
-    def skill_stage(self, target: str) -> str | None:
-        """The stage whose best untried change promises most."""
-        stages = REFINED_STAGES if self.journal.base(target) else ("model",)
-        best = {stage: self.skill_author.options(self.brief(target, stage))[:1] for stage in stages}
-        return max((stage for stage in best if best[stage]), key=lambda s: best[s][0].value, default=None)
-
-    def llm_stage(self, target: str, history: list[Turn]) -> str | None:
-        trials = self.journal.of(target)
-        paid = {trial.round for trial in trials if trial.helped}
-        rounds = [
-            (n in paid, t.stage) for n, t in enumerate(history, 1) if (t.target, t.author) == (target, "llm")
-        ]
-        stalled = len(rounds) > LLM_PATIENCE and not any(helped for helped, _ in rounds[-LLM_PATIENCE:])
-        if stalled or not self.journal.base(target):
-            return None
-        shares, problem = ablation(trials), self.problems[target]
-
-        def promise(stage: str) -> float:
-            waiting = any(hit.challenge for hit in self.finder.hits(problem, stage)[:3])
-            history = [0.9 if helped else 0.55 for helped, done in rounds if done == stage]
-            value = LLM_STAGE_PRIOR[stage] * (1 + min(0.4, shares.get(stage, 0.0))) * (1.2 if waiting else 1)
-            for factor in history:
-                value *= factor
-            return value
-
-        return max((s for s in REFINED_STAGES if s != "target" or not problem.classes), key=promise)
 
     def write(self, turn: Turn) -> list[Proposal]:
         if (author := self.authors.get(turn.author)) is None:
@@ -227,6 +167,8 @@ class Search:
         return trials
 
     def attempt(self, problem: Problem, proposal: Proposal, judge: Judge | None, deadline: float) -> Trial:
+        if earlier := self.journal.held(problem.name, proposal.pipeline):
+            return earlier
         budget = self.run.clock.budget
         limit = budget if judge is None else budget / 3
         if judge and self.costs.measures:
@@ -240,9 +182,12 @@ class Search:
             hopeless=partial(judge.hopeless, proposal) if judge and racing else None,
         )
         trial = replace(trial, finished_at=self.run.clock.elapsed)
-        if judge:
-            return judge.assess(trial)
-        return replace(trial, kept=not trial.failed, helped=not trial.failed)
+        trial = (
+            judge.assess(trial) if judge else replace(trial, kept=not trial.failed, helped=not trial.failed)
+        )
+        if not trial.failed:
+            self.journal.hold(trial)
+        return trial
 
     def nimble(self, problem: Problem, trial: Trial) -> bool:
         """Whether to refine from this trial. A slow model would slow every later trial; it stays in the
