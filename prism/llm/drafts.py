@@ -35,12 +35,14 @@ def split_header(source: str) -> tuple[dict[str, str], str]:
 def redraft(block: Block, source: str) -> Block:
     """The block with repaired text, and with timestamps if the repair finds that it needs them."""
     header, source = split_header(source)
-    params = {**block.params, **forecaster_params(header, block.stage)}
+    params = {**block.params, **forecaster_params(header, block.stage, source)}
     return replace(block, source=source, params=params, author="llm")
 
 
-def forecaster_params(header: dict[str, str], stage: str) -> dict[str, bool]:
-    return {"forecaster": True} if stage == "model" and header.get("forecaster", "").lower() == "true" else {}
+def forecaster_params(header: dict[str, str], stage: str, source: str) -> dict[str, bool]:
+    declared = header.get("forecaster", "").lower().startswith("true")
+    one_series = "def forecast(" in source and "def fit(" not in source
+    return {"forecaster": True} if stage == "model" and (declared or one_series) else {}
 
 
 def draft(source: str, task: str, asked: str | None, skills: Container[str]) -> Block:
@@ -54,7 +56,7 @@ def draft(source: str, task: str, asked: str | None, skills: Container[str]) -> 
     drawn_on = dict.fromkeys(
         word for word in re.findall(r"[\w-]+", header.get("skills", "")) if word in skills
     )
-    params = forecaster_params(header, stage) if task == "forecasting" else {}
+    params = forecaster_params(header, stage, source) if task == "forecasting" else {}
     return Block(stage, name or f"{stage}-{digest(source)[:4]}", source, params, "llm", tuple(drawn_on))
 
 
