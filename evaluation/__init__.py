@@ -1,5 +1,6 @@
 """Benchmark suites, scoring, solvers and comparison."""
 
 from evaluation.attempt import Attempt
+from evaluation.training import reward
 
-__all__ = ["Attempt"]
+__all__ = ["Attempt", "reward"]

@@ -10,12 +10,13 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from evaluation.model import Settings
-from prism.files import write_json
+from prism.files import write_bytes, write_json
 
 if TYPE_CHECKING:
     from prism.llm.client import Client
     from prism.sandbox import Sandbox
 
+ANSWER = "answer.txt"
 EXCHANGES = "llm.jsonl"
 
 
@@ -51,6 +52,10 @@ class Attempt:
         self._opened.callback(sandbox.close)
         return sandbox
 
+    def answer(self, text: str) -> None:
+        """Hand in the output of a task that asks for text: DS-1000's code, or DSGym's answer."""
+        write_bytes(self.out / ANSWER, text.encode(errors="replace"))
+
     def close(self) -> None:
         self._opened.close()
 
@@ -76,7 +81,7 @@ def open_llm(settings: Settings, deadline: float | None = None, log: Path | None
     return Client(
         settings.model,
         deadline=deadline,
-        token_cap=settings.max_tokens,
+        token_cap=settings.token_cap,
         log=log,
         reply_tokens=settings.reply_tokens or REPLY_TOKENS,
         reasoning_effort=settings.reasoning_effort,

@@ -2,6 +2,7 @@
 
 import json
 import math
+import sys
 from collections.abc import Sequence
 from contextlib import ExitStack
 from dataclasses import replace
@@ -13,6 +14,7 @@ from typer import Argument, Option
 
 from evaluation.model import Settings
 from prism.cli.errors import fail, run_app
+from prism.cli.options import DayFirst
 
 app = typer.Typer(
     help="Run, score and compare data-science agents on benchmarks.",
@@ -25,7 +27,10 @@ Data = Annotated[Path | None, Option(help="The suite's data. Without it, a small
 SuiteName = Annotated[str, Option("--suite", help="dare, ds1000 or dsgym.")]
 Subset = Annotated[str, Option(help="all, or one part of the suite. For dare: mm, if, xf or cf.")]
 Tasks = Annotated[str | None, Option(help="Only these tasks, separated by commas.")]
-Python = Annotated[Path | None, Option(exists=True, help="ds1000: the interpreter that runs the problems.")]
+Runs = Annotated[list[Path], Argument(help="Folders written by `prism-bench run`.", show_default=False)]
+Python = Annotated[
+    Path | None, Option(exists=True, help="ds1000, dsgym: the interpreter that runs the code.")
+]
 
 
 @app.command()
@@ -40,7 +45,7 @@ def run(
     trials: Annotated[int | None, Option(min=1, help="Search steps a task, in place of the clock.")] = None,
     seed: Annotated[int, Option(min=0, max=2**31 - 1)] = 0,
     model: Annotated[str | None, Option(help="The LLM.")] = None,
-    max_tokens: Annotated[int | None, Option(min=1, help="LLM tokens a task, sent and received.")] = None,
+    token_cap: Annotated[int | None, Option(min=1, help="LLM tokens a task, sent and received.")] = None,
     reply_tokens: Annotated[int | None, Option(min=1, help="The most tokens in one reply.")] = None,
     reasoning_effort: Annotated[str | None, Option(help="For reasoning models, such as low or high.")] = None,
     allow_unisolated: Annotated[
@@ -51,6 +56,9 @@ def run(
     sandbox: Annotated[str | None, Option(metavar="URL", help="A SandboxFusion server.")] = None,
     workers: Annotated[int, Option(min=1, help="Tasks at a time, dividing the cores.")] = 1,
     threads: Annotated[int | None, Option(min=1, help="Cores a task, in place of an equal share.")] = None,
+    scheduler: Annotated[
+        str | None, Option(metavar="ADDRESS", help="Run the tasks on a Dask cluster.")
+    ] = None,
     answers: Annotated[
         Path | None, Option(exists=True, dir_okay=False, help="ds1000: saved answers.")
     ] = None,
@@ -68,13 +76,15 @@ def run(
 
     if budget is not None and not 0 < budget < math.inf:
         fail("--budget must be a positive number of seconds.", 2)
+    if scheduler and workers > 1:
+        fail("--workers is for this machine; with --scheduler, the cluster's workers decide.", 2)
     settings = Settings(
         suite=suite_name,
         budget=budget or (1000.0 if model else 300.0),
         trials=trials,
         seed=seed,
         model=model,
-        max_tokens=max_tokens,
+        token_cap=token_cap,
         reply_tokens=reply_tokens,
         reasoning_effort=reasoning_effort,
         allow_unisolated=allow_unisolated,
@@ -92,7 +102,13 @@ def run(
         suite = kind(data, settings)
         stack.callback(suite.close)
         chosen = suites.select(suite, subset, tasks)
-        machines: Machines = Local(workers, threads)
+        machines: Machines
+        if scheduler:
+            from evaluation.cluster import Cluster
+
+            machines = Cluster(scheduler, threads, suite.secrets())
+        else:
+            machines = Local(workers, threads, suite.secrets())
         stack.callback(machines.close)
         settings = replace(settings, threads=machines.threads)
         conditions = provenance.conditions(settings, suite, machines.probe(settings))
@@ -123,6 +139,87 @@ def score(
 
     rows, types = rescore(folder, data, suite_name, subset, tasks, _absolute(python))
     print(json.dumps(rows, indent=1) if as_json else summarise(rows, types))
+
+
+@app.command()
+def compare(
+    runs: Runs,
+    out: Annotated[
+        list[Path] | None,
+        Option(dir_okay=False, help="Also write a .md, .csv, .html or .txt file; repeatable."),
+    ] = None,
+    style: Annotated[str, Option("--format", help="What to print: text, markdown, csv or html.")] = "text",
+    subset: Annotated[str, Option(help="Only this subset, such as mm.")] = "all",
+    tasks: Tasks = None,
+) -> None:
+    """Set runs side by side. Gains are those of the first; one solver's seeds are averaged."""
+    from evaluation.compare import analysis
+    from evaluation.compare.render import FORMATS, SUFFIXES
+    from prism.files import write_text
+
+    if style not in FORMATS:
+        fail(f"unknown format {style!r}; the formats are {', '.join(FORMATS)}.", 2)
+    for path in out or []:
+        if path.suffix not in SUFFIXES:
+            fail(f"--out {path} must end in one of {', '.join(SUFFIXES)}.", 2)
+    comparison = analysis.compare(runs, subset, tasks)
+    for path in out or []:
+        write_text(path, FORMATS[SUFFIXES[path.suffix]](comparison))
+    print(FORMATS[style](comparison), end="")
+    if style == "csv":  # which has no place for them
+        for warning in comparison.warnings:
+            print(f"Warning: {warning}", file=sys.stderr)
+
+
+@app.command()
+def export(
+    runs: Runs,
+    rule: Annotated[str, Option(help="The rule of rejection sampling: FV, AV, BV or DV.")] = "FV",
+    out: Annotated[Path | None, Option(dir_okay=False, help="A file, in place of standard output.")] = None,
+) -> None:
+    """Write the trajectories that a rule keeps, as chat-format JSON Lines for fine-tuning."""
+    from evaluation import training
+    from prism.files import write_text
+
+    lines = [json.dumps(example) + "\n" for example in training.export(runs, rule.upper())]
+    if out:
+        write_text(out, "".join(lines))
+    else:
+        sys.stdout.writelines(lines)
+    print(f"Conversations kept by {rule.upper()}: {len(lines)}.", file=sys.stderr)
+
+
+@app.command()
+def make_task(
+    table: Annotated[Path, Argument(help="Any table that `prism run` reads.")],
+    target: Annotated[list[str], Option(metavar="COL", help="A column to predict; repeatable.")],
+    out: Annotated[Path, Option(file_okay=False, help="The suite to start or add to; pass it as --data.")],
+    name: Annotated[str | None, Option(help="The task's name; by default, the table's.")] = None,
+    task: Annotated[
+        str | None, Option(metavar="KIND", help="classification, regression or forecasting.")
+    ] = None,
+    time: Annotated[
+        str | None, Option(metavar="COL", help="Hold out the latest rows, not random ones.")
+    ] = None,
+    entity: Annotated[list[str] | None, Option(metavar="COL", help="Tells series apart; repeatable.")] = None,
+    drop: Annotated[
+        list[str] | None, Option(metavar="COL", help="A column to leave out; repeatable.")
+    ] = None,
+    test_size: Annotated[float, Option(help="The share of the rows to hold out.")] = 0.2,
+    seed: Annotated[int, Option(min=0, max=2**31 - 1)] = 0,
+    describe: Annotated[
+        Path | None, Option(exists=True, dir_okay=False, help="A description of the data.")
+    ] = None,
+    dayfirst: DayFirst = None,
+) -> None:
+    """Turn a table into a task in DARE-Bench's layout."""
+    from evaluation.suites.make_task import Design
+    from evaluation.suites.user_table import task_from_file
+
+    about = describe.read_text(encoding="utf-8", errors="replace") if describe else ""
+    design = Design(name or table.stem, target, task or "", time, entity or (), test_size, seed, about)
+    design, variants = task_from_file(table, design, out, drop or (), dayfirst)
+    print(f"Added the {design.task} task {design.name} ({', '.join(variants)}) to {out}.")
 
 
 @app.command()

@@ -19,7 +19,8 @@ from typing import Any
 import psutil
 
 from evaluation import solvers
-from evaluation.attempt import marks_file
+from evaluation.attempt import ANSWER, marks_file
+from evaluation.masking import masking
 from evaluation.model import Settings
 
 THREAD_VARIABLES = ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "LOKY_MAX_CPU_COUNT")
@@ -53,11 +54,17 @@ def launch(
     order: Order,
     *,
     cpus: Sequence[int] = (),
-    wrapper: Sequence[str] = (),
+    hidden: Sequence[Path] = (),
     stop: threading.Event | None = None,
 ) -> Delivery:
-    """`cpus` pins the solver, `wrapper` goes before its command line, and `stop` ends it early."""
+    """`cpus` pins the solver, `hidden` paths are masked from a plug-in, and `stop` ends it early."""
+    if lookup := solvers.describe(order.settings.solver).lookup:
+        answer = solvers.own(lookup)(order.name, order.settings)
+        if answer is None:
+            return Delivery({}, 0.0, "no answer is saved for this task")
+        return Delivery({ANSWER: answer.encode(errors="replace")}, 0.0)
     solvers.prepare(order.settings)
+    wrapper = masking(hidden) if solvers.is_plugin(order.settings.solver) else []
     with tempfile.TemporaryDirectory(prefix="prism-bench-", ignore_cleanup_errors=True) as folder:
         work = Path(folder)
         for name in ("input", "out", "scratch"):

@@ -4,12 +4,16 @@ from __future__ import annotations
 
 import os
 import queue
+import sys
 import threading
 from collections.abc import Sequence
+from pathlib import Path
 from typing import Protocol
 
+from evaluation import solvers
 from evaluation.attempt import open_llm
 from evaluation.launch import Delivery, Order, launch
+from evaluation.masking import can_mask
 from evaluation.model import Settings
 from profilers.errors import InputError
 
@@ -30,14 +34,14 @@ class Machines(Protocol):
 
 
 class Local:
-    def __init__(self, workers: int, threads: int | None = None, wrapper: Sequence[str] = ()) -> None:
+    def __init__(self, workers: int, threads: int | None = None, hidden: Sequence[Path] = ()) -> None:
         from prism.sandbox.resources import cores
 
         self.slots = workers
         self.threads = threads or max(1, cores() // workers)
         if workers < 1 or self.threads < 1:
             raise InputError("--workers and --threads must be at least 1.")
-        self._wrapper = wrapper
+        self._hidden = hidden
         self._stop = threading.Event()
         self._free: queue.SimpleQueue[list[int]] = queue.SimpleQueue()
         for cpus in divide_cpus(workers, self.threads, cores()):
@@ -49,7 +53,7 @@ class Local:
     def attempt(self, order: Order) -> Delivery:
         cpus = self._free.get()
         try:
-            return launch(order, cpus=cpus, wrapper=self._wrapper, stop=self._stop)
+            return launch(order, cpus=cpus, hidden=self._hidden, stop=self._stop)
         finally:
             self._free.put(cpus)
 
@@ -74,9 +78,12 @@ def probe(settings: Settings) -> str:
     if settings.model:
         if isolation.isolates is False and not settings.allow_unisolated:
             raise InputError(
-                "no sandbox here can isolate an LLM's code, which could then read your files and the answers. "
+                "no sandbox here can isolate an LLM's code, which could read your files and the answers. "
                 "Install bubblewrap, use --sandbox URL, or accept that with --allow-unisolated."
             )
         with open_llm(settings) as client:
             client.check()
+    if solvers.is_plugin(settings.solver) and not can_mask():
+        print("Warning: without bubblewrap, the answers cannot be hidden from your solver.", file=sys.stderr)
+        return f"{isolation.name}, answers not hidden"
     return isolation.name

@@ -23,7 +23,7 @@ class Settings:
     seed: int = 0
     threads: int = 1
     model: str | None = None
-    max_tokens: int | None = None
+    token_cap: int | None = None
     reply_tokens: int | None = None
     reasoning_effort: str | None = None
     allow_unisolated: bool = False
@@ -90,7 +90,7 @@ class Suite(ABC):
         """Identifies the task set, so that a run does not resume on another."""
 
     def secrets(self) -> list[Path]:
-        """The folders that hold answers, to be hidden from plug-in solvers."""
+        """The files and folders that hold answers, to be hidden from plug-in solvers."""
         return []
 
     def remarks(self, rows: Sequence[Row]) -> list[str]:

@@ -17,17 +17,24 @@ LIBRARIES = ("numpy", "pandas", "scikit-learn", "lightgbm")
 
 
 def conditions(settings: Settings, suite: Suite, isolation: str) -> dict[str, Any]:
+    return {
+        **asdict(settings),
+        **installation(settings),
+        "answers": settings.answers and file_hash(Path(settings.answers))[:16],
+        "sandbox": settings.sandbox and "remote",  # the URL may hold credentials
+        "data": suite.digest(),
+        "isolation": isolation,
+    }
+
+
+def installation(settings: Settings) -> dict[str, Any]:
+    """What must be the same on every machine of a run."""
     from skills_kb import Library
 
     return {
-        **asdict(settings),
-        "answers": settings.answers and file_hash(Path(settings.answers))[:16],
-        "skills": Library.load([Path(settings.skills)] if settings.skills else []).digest,
-        "sandbox": settings.sandbox and "remote",  # the URL may hold credentials
-        "data": suite.digest(),
         "code": code_version(),
+        "skills": Library.load([Path(settings.skills)] if settings.skills else []).digest,
         "libraries": {name: metadata.version(name) for name in LIBRARIES},
-        "isolation": isolation,
     }
 
 

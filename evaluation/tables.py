@@ -54,12 +54,22 @@ def keys(test: Path, id_column: str | None) -> pd.DataFrame:
     return frame[[id_column]].copy() if id_column else frame
 
 
+def table_names(path: Path) -> list[str]:
+    """The tables of a database; other formats have none."""
+    if path.suffix in (".csv", ".parquet"):
+        return []
+    with _connect(path) as database:
+        return _names(database)
+
+
 def _connect(path: Path) -> closing[sqlite3.Connection]:
     return closing(sqlite3.connect(f"{path.resolve().as_uri()}?immutable=1", uri=True))
 
 
+def _names(database: sqlite3.Connection) -> list[str]:
+    query = "SELECT name FROM sqlite_master WHERE type = 'table' AND name NOT GLOB 'sqlite_*'"
+    return [name for (name,) in database.execute(query)]
+
+
 def _queries(database: sqlite3.Connection) -> list[str]:
-    names = database.execute(
-        "SELECT name FROM sqlite_master WHERE type = 'table' AND name NOT GLOB 'sqlite_*'"
-    )
-    return ['SELECT * FROM "{}"'.format(name.replace('"', '""')) for (name,) in names]
+    return ['SELECT * FROM "{}"'.format(name.replace('"', '""')) for name in _names(database)]

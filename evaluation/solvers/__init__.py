@@ -5,10 +5,10 @@ from __future__ import annotations
 import sys
 import threading
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from pkgutil import resolve_name
-from typing import Literal
+from typing import Any, Literal
 
 from evaluation.attempt import Attempt
 from evaluation.model import Settings
@@ -20,24 +20,31 @@ class SolverError(Exception):
 
 @dataclass(frozen=True)
 class Entry:
-    """`solve`, `check` and `prepare` name functions as `module:object`, within this package.
+    """Functions are named as `module:object`, within this package.
 
     `check(settings)` raises InputError before a run starts. `prepare(settings)` is called once on each
     machine, outside any task's time. `options` holds the defaults of the solver's `--option` keys.
-    `overrun` is the multiple of the budget at which it is stopped.
+    `overrun` is the multiple of the budget at which it is stopped. `lookup(task, settings)` gives a saved
+    answer, for a solver that computes nothing and so needs no process.
     """
 
-    solve: str
+    solve: str = ""
     suites: tuple[str, ...] = ("dare",)
     model: Literal["never", "optional", "required"] = "required"
     options: Mapping[str, str] = field(default_factory=dict)
     check: str | None = None
     prepare: str | None = None
     overrun: float = 1.0
+    lookup: str | None = None
 
 
 def _prism(model: Literal["optional", "required"] = "optional") -> Entry:
     return Entry("prism_agent:solve", model=model, options={"record": ""}, prepare="prism_agent:warm")
+
+
+def _baseline(module: str, seconds: int, **sizes: int) -> Entry:
+    options = {name: str(size) for name, size in sizes.items()}
+    return Entry(f"{module}:solve", options={**options, "script-seconds": str(seconds)})
 
 
 SOLVERS = {
@@ -49,6 +56,26 @@ SOLVERS = {
     "prism-llm-only": _prism("required"),
     "prism-llm-no-skills": _prism("required"),
     "lightgbm": Entry("default_lightgbm:solve", model="never"),
+    # Its time limit is soft. Stopping it on time would score 0 for a run that its users would wait for.
+    "autogluon": Entry(
+        "autogluon:solve",
+        model="never",
+        options={"presets": "medium_quality", "python": ""},
+        check="autogluon:check",
+        overrun=5.0,
+    ),
+    "tool-agent": _baseline("tool_agent", 200, turns=5),
+    "aide": _baseline("aide", 200, steps=20, drafts=5),
+    "ml-master": _baseline("ml_master", 200, steps=20, drafts=5),
+    "mle-star": _baseline("mle_star", 200, tracks=2, candidates=4, outer=4, inner=4, ensembles=5, checkers=1),
+    "ds-agent": replace(_baseline("ds_agent", 200, rounds=5), prepare="prism_agent:warm"),
+    "direct": Entry("completion:direct", suites=("ds1000",)),
+    "answers": Entry(
+        suites=("ds1000",), model="never", check="completion:read_answers", lookup="completion:saved_answer"
+    ),
+    "codeact": Entry(
+        "codeact:solve", ("dsgym",), options={"turns": "15", "seconds": "180"}, check="codeact:check"
+    ),
 }
 
 _prepared: set[str] = set()
@@ -66,7 +93,7 @@ def describe(name: str) -> Entry:
 def load(name: str, home: str) -> Callable[[Attempt], None]:
     """A plug-in's module is also looked for in `home`, the folder from which the run was started."""
     if not is_plugin(name):
-        return _own(SOLVERS[name].solve)
+        return own(SOLVERS[name].solve)
     if home not in sys.path:
         sys.path.append(home)
     return resolve_name(name)
@@ -101,8 +128,12 @@ def check(settings: Settings) -> None:
             raise InputError(f"{name} has no option {key!r}; it has {', '.join(entry.options) or 'none'}.")
         if entry.options[key].isdecimal() and not value.isdecimal():
             raise InputError(f"the option {key} takes a whole number, not {value!r}.")
+    if settings.answers and name != "answers":
+        raise InputError(f"--answers replays saved answers, so it cannot go with the solver {name}.")
+    if settings.python and settings.suite == "dare":
+        raise InputError("--python is for ds1000 and dsgym. AutoGluon's interpreter is --option python=PATH.")
     if entry.check:
-        _own(entry.check)(settings)
+        own(entry.check)(settings)
 
 
 def option(settings: Settings, key: str) -> str:
@@ -113,9 +144,9 @@ def prepare(settings: Settings) -> None:
     if target := describe(settings.solver).prepare:
         with _preparing:
             if target not in _prepared:
-                _own(target)(settings)
+                own(target)(settings)
                 _prepared.add(target)
 
 
-def _own(target: str) -> Callable[..., None]:
+def own(target: str) -> Callable[..., Any]:
     return resolve_name(f"{__name__}.{target}")

@@ -4,36 +4,30 @@ from __future__ import annotations
 
 import json
 import os
-import subprocess
 import sys
 from pathlib import Path
 
 from evaluation.attempt import Attempt
 from evaluation.model import Settings
-from evaluation.solvers import SolverError, option
+from evaluation.solvers import option
+from evaluation.solvers.command import run_command
 from evaluation.solvers.question import read_question
 
 PRISM = [sys.executable, "-P", "-m", "prism"]
 
 
 def solve(attempt: Attempt) -> None:
-    if attempt.settings.model:
-        attempt.mark(llm_failure="the run did not finish")
-    done = subprocess.run(
-        command(attempt),
-        env=environment(attempt.settings),
-        stderr=subprocess.PIPE,
-        text=True,
-        errors="replace",
-        check=False,
-    )
-    sys.stderr.write(done.stderr)
-    if attempt.settings.model and (record := attempt.out / "run.json").exists():
-        llm = json.loads(record.read_text(encoding="utf-8")).get("llm") or {"failure": "no LLM was used"}
-        attempt.mark(llm_failure=llm.get("failure"), calls=llm.get("calls", 0), tokens=llm.get("tokens", 0))
-    if done.returncode:
-        lines = done.stderr.strip().splitlines() or [f"exit status {done.returncode}"]
-        raise SolverError(next((line for line in lines if line.startswith("Error: ")), lines[-1]))
+    if not attempt.settings.model:
+        run_command(command(attempt), environment(attempt.settings))
+        return
+    # Without its LLM the agent still delivers, and that score must not pass for the LLM's.
+    attempt.mark(llm_failure="the run did not finish")
+    try:
+        run_command(command(attempt), environment(attempt.settings))
+    finally:
+        if (record := attempt.out / "run.json").exists():
+            llm = json.loads(record.read_text(encoding="utf-8")).get("llm") or {"failure": "no LLM was used"}
+            attempt.mark(llm_failure=llm.get("failure"))
 
 
 def command(attempt: Attempt) -> list[str]:
@@ -72,8 +66,8 @@ def command(attempt: Attempt) -> list[str]:
 
 def environment(settings: Settings) -> dict[str, str]:
     """The run's settings in place of the user's standing ones, which the results would not record."""
-    standing = ("model", "budget", "trials", "skills", "send_values", "quiet")
-    passed = ("max_tokens", "reply_tokens", "reasoning_effort", "sandbox", "allow_unisolated")
+    standing = ("model", "budget", "trials", "skills", "no_values", "quiet")
+    passed = ("token_cap", "reply_tokens", "reasoning_effort", "sandbox", "allow_unisolated")
     values = dict.fromkeys(standing, "") | {name: str(getattr(settings, name) or "") for name in passed}
     return {**os.environ, "PRISM_CONFIG": os.devnull, **{f"PRISM_{k.upper()}": v for k, v in values.items()}}
 

@@ -9,6 +9,8 @@ from profilers.errors import InputError
 
 SUITES = {
     "dare": "evaluation.suites.dare:DareBench",
+    "ds1000": "evaluation.suites.ds1000:DS1000",
+    "dsgym": "evaluation.suites.dsgym:DSGym",
 }
 
 
@@ -22,10 +24,15 @@ def select(suite: Suite, subset: str, names: str | None) -> list[Task]:
     """The tasks of `subset`; with `names` (separated by commas), only those."""
     tasks = suite.tasks(subset)
     if names is not None:
-        wanted = {name.strip() for name in names.split(",")} - {""}
-        if unknown := wanted - {task.name for task in tasks}:
-            raise InputError(f"the subset {subset!r} has no task named {', '.join(sorted(unknown))}.")
+        wanted = pick_names(names, {task.name for task in tasks}, f"the subset {subset!r} has")
         tasks = [task for task in tasks if task.name in wanted]
     if not tasks:
         raise InputError(f"there is no task to run in the subset {subset!r}.")
     return tasks
+
+
+def pick_names(names: str, known: set[str], owner: str) -> set[str]:
+    wanted = {name.strip() for name in names.split(",")} - {""}
+    if unknown := wanted - known:
+        raise InputError(f"{owner} no task named {', '.join(sorted(unknown))}.")
+    return wanted

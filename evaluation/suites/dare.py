@@ -25,6 +25,10 @@ KINDS = {
 LABELS = {"mm": "ground_truth.csv", "xf": "ground_truth_v1.csv", "cf": "ground_truth_v2.csv"}
 
 
+class NoLabels(ValueError):
+    """The task's own files are at fault, not the prediction."""
+
+
 class DareBench(Suite):
     types = tuple(kind for _, kind in KINDS.values())
 
@@ -64,22 +68,25 @@ class DareBench(Suite):
         return Task(name, variant, kind, f"{version}/{name}", entry[f"question_{version}"], files)
 
     def score(self, task: Task, output: Path) -> Score:
+        try:
+            return self.score_file(task, output / "prediction.csv")
+        except NoLabels as error:
+            return Score(0.0, False, str(error))
+
+    def score_file(self, task: Task, prediction: Path) -> Score:
         from evaluation.suites.dare_reference import reference_output
         from evaluation.suites.dare_scoring import score_file
 
         folder = self.root / "databases" / task.name
-        prediction = output / "prediction.csv"
         try:
-            spec = json.loads((folder / "verify" / "all_metadata.json").read_text(encoding="utf-8"))[
-                "question"
-            ]
+            spec = json.loads((folder / "verify" / "all_metadata.json").read_bytes())["question"]
+            targets = [spec["target"]] if isinstance(spec["target"], str) else spec["target"]
             if task.variant == "if":
                 labels = reference_output(folder / "source", spec)
             else:
                 labels = (folder / "verify" / LABELS[task.variant]).resolve(strict=True)
         except (OSError, ValueError, KeyError, TypeError) as error:
-            return Score(0.0, False, f"the task has no usable labels: {type(error).__name__}: {error}")
-        targets = [spec["target"]] if isinstance(spec["target"], str) else spec["target"]
+            raise NoLabels(f"the task has no usable labels: {type(error).__name__}: {error}") from None
         return score_file(prediction, labels, targets, task.type)
 
     def digest(self) -> str:

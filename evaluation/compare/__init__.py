@@ -1,0 +1,1 @@
+"""Sets runs side by side: entrants.py groups them, analysis.py measures, render.py writes."""

@@ -1,0 +1,106 @@
+"""Groups results folders into entrants, and says where they were not run alike."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from statistics import fmean
+from typing import Any
+
+from evaluation.model import Row
+from evaluation.results import Results
+
+Key = tuple[str, str]
+# Folders that agree on these are one entrant's repeats.
+IDENTITY = (
+    *("solver", "model", "options", "budget", "trials", "threads"),
+    *("token_cap", "reply_tokens", "reasoning_effort", "answers", "withhold_data"),
+)
+FOR_LLMS = ("model", "token_cap", "reply_tokens", "reasoning_effort")
+FOR_ALL = (
+    *("budget", "trials", "threads", "withhold_data", "python"),
+    *("data", "code", "libraries", "skills", "isolation", "hardware"),
+)
+
+
+@dataclass(eq=False)
+class Entrant:
+    """One solver under one set of settings, in a folder for each seed."""
+
+    runs: list[Results]
+    label: str = ""
+
+    @property
+    def conditions(self) -> dict[str, Any]:
+        return self.runs[0].conditions
+
+    @cached_property
+    def rows(self) -> dict[Key, list[Row]]:
+        found = defaultdict(list)
+        for run in self.runs:
+            for row in run.rows:
+                if row["score"] is not None:
+                    found[row["task"], row["variant"]].append(row)
+        return dict(found)
+
+    def mean(self, key: Key, field: str) -> float:
+        return fmean(row.get(field) or 0 for row in self.rows[key])
+
+    def takes(self, run: Results) -> bool:
+        """The same seed on the same tasks is no repeat but another experiment, such as of newer code."""
+        return all(self.conditions.get(name) == run.conditions.get(name) for name in IDENTITY) and not any(
+            other.conditions["seed"] == run.conditions["seed"] and _keys(other) & _keys(run)
+            for other in self.runs
+        )
+
+
+def _keys(run: Results) -> set[Key]:
+    return {(row["task"], row["variant"]) for row in run.rows}
+
+
+def group(runs: Sequence[Results]) -> list[Entrant]:
+    entrants: list[Entrant] = []
+    for run in runs:
+        if home := next((entrant for entrant in entrants if entrant.takes(run)), None):
+            home.runs.append(run)
+        else:
+            entrants.append(Entrant([run]))
+    labels = [_label(entrant, entrants) for entrant in entrants]
+    for entrant, label in zip(entrants, labels, strict=True):
+        entrant.label = label if labels.count(label) == 1 else f"{label} [{entrant.runs[0].path}]"
+    return entrants
+
+
+def _label(entrant: Entrant, everyone: Sequence[Entrant]) -> str:
+    """The solver, its model and preset, and whatever else tells it from other entrants of that solver."""
+    mine = _flat(entrant)
+    namesakes = [_flat(other) for other in everyone if other.conditions["solver"] == mine["solver"]]
+    notes = [str(mine[name]) for name in ("model", "presets") if mine.get(name)]
+    notes += [
+        f"{name}={value}"
+        for name, value in mine.items()
+        if name not in ("model", "presets") and any(other.get(name) != value for other in namesakes)
+    ]
+    return mine["solver"] + (f" ({', '.join(notes)})" if notes else "")
+
+
+def _flat(entrant: Entrant) -> dict[str, Any]:
+    settings = {name: entrant.conditions.get(name) for name in IDENTITY if name != "options"}
+    return {**entrant.conditions.get("options", {}), **settings}
+
+
+def differences(entrants: Sequence[Entrant]) -> list[str]:
+    warnings = []
+    for name in (*FOR_LLMS, *FOR_ALL):
+        holders: dict[str, dict[str, None]] = defaultdict(dict)
+        for entrant in entrants:
+            for run in entrant.runs:
+                if name not in FOR_LLMS or run.conditions.get("model"):
+                    value = {**run.manifest, **run.conditions}.get(name)
+                    holders[str(value)][entrant.label] = None
+        if len(holders) > 1:
+            sides = "; ".join(f"{value} for {', '.join(labels)}" for value, labels in holders.items())
+            warnings.append(f"The runs differ in {name}: {sides}.")
+    return warnings
