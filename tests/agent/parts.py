@@ -1,0 +1,43 @@
+"""Tables, problems and runs for the agent's tests."""
+
+import subprocess
+import sys
+
+import numpy as np
+import pandas as pd
+
+from prism.clock import Clock
+from prism.context import RunContext
+from prism.intake import load
+from prism.progress import Progress
+from prism.settings import Settings
+
+PRISM = [sys.executable, "-m", "prism"]
+
+
+def houses(rows=300, seed=0):
+    """A skewed price and an imbalanced label, from numbers, a category and a date."""
+    rng = np.random.default_rng(seed)
+    area, town = rng.uniform(30, 200, rows).round(1), rng.choice(["Ely", "Rye", 'St "Ives"'], rows)
+    price = np.exp(area / 60 + (town == "Ely") + rng.normal(0, 0.1, rows)).round(2)
+    return pd.DataFrame(
+        {
+            "id": [f"{seed}{n:04d}" for n in range(rows)],
+            "area": np.where(rng.random(rows) < 0.05, np.nan, area),
+            "town": town,
+            "listed": (pd.Timestamp("2024-01-01") + pd.to_timedelta(rng.integers(365, size=rows), "D")),
+            "price": price,
+            "sold": np.where(area + rng.normal(0, 10, rows) > 160, "yes", "no"),
+        }
+    )
+
+
+def prism(*arguments, **options):
+    return subprocess.run([*PRISM, *map(str, arguments)], capture_output=True, text=True, **options)
+
+
+def open_problem(table, target, sandbox, folder, **options):
+    settings = Settings(target=target, quiet=True, budget=600, **options)
+    clock = Clock(settings.seconds)
+    run = RunContext(settings, table, None, folder, clock, Progress(clock, True), sandbox, 1)
+    return run, load(run, settings.seconds, 1).problems[0]
