@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import codecs
 import hashlib
 import os
 import threading
@@ -34,6 +35,16 @@ def user_skills() -> Path:
 
 def fingerprint(*texts: str) -> str:
     return hashlib.sha256("\0".join(texts).encode(errors="backslashreplace")).hexdigest()[:16]
+
+
+def decoded(data: bytes) -> str:
+    """Text as editors save it: UTF-8, UTF-16 with its mark, or Windows' Western code page."""
+    if data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
+        return data.decode("utf-16", errors="replace")
+    try:
+        return data.decode("utf-8-sig")
+    except UnicodeDecodeError:
+        return data.removeprefix(codecs.BOM_UTF8).decode("cp1252", errors="replace")
 
 
 def publish(path: Path, content: str | bytes) -> None:

@@ -12,7 +12,7 @@ from typing import Any, Literal
 
 import numpy as np
 
-from prism.blocks import as_function, source_fault
+from prism.blocks import as_function, parsed, source_fault
 from prism.export.bundle import bundle
 from prism.metrics import METRICS
 from prism.sandbox import Job, Sandbox, open_sandbox
@@ -85,7 +85,7 @@ def format_faults(skill: Skill) -> Iterator[str]:
 
 def imported_packages(code: str) -> set[str]:
     modules = set()
-    for node in ast.walk(ast.parse(code)):
+    for node in ast.walk(parsed(code)):
         if isinstance(node, ast.Import):
             modules.update(alias.name for alias in node.names)
         elif isinstance(node, ast.ImportFrom) and node.module:

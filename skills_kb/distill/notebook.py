@@ -10,21 +10,25 @@ import warnings
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import accumulate
 from pathlib import Path
 
 from skills_kb.distill.finding import PYTHON
 from skills_kb.distill.signature import Statement, statements
+from skills_kb.storage import decoded
 
 LARGEST_FILE = 100 * 2**20
 LONGEST_CELL = 2**20
 PASSAGE_LINES = 40
-CELL_MARK = re.compile(r"# ?(In ?\[[\d ]*\]|%%)")
+CELL_MARK = re.compile(r"^(?=# ?(?:In ?\[[\d ]*\]|%%))", re.MULTILINE)
+# The possessive repeats keep these linear: real notebooks hold lines of 40,000 spaces.
 MAGIC = re.compile(
-    r"^([ \t]*)(?:[\w, ]+= *)?(?:![\w./ ]|%[A-Za-z]|\?|(?:pip3?|conda) install |ls$|pwd$).*|^[\w.]+\?+$"
+    r"^([ \t]*+)(?:[\w, ]++= *+)?(?:![\w./ ]|%[A-Za-z]|\?|(?:pip3?|conda) install |(?:ls|cd) +[\w./-]).*"
+    r"|^[\w.]++\?+$"
 )
 PYTHON_CELL_MAGICS = ("time", "timeit", "capture", "prun", "writefile")
 PYTHON_2 = re.compile(
-    r"""^\s*(print +[^\s(=]|exec +["']|except +[\w.]+ *, *\w+ *:|raise +\w+ *,)""", re.MULTILINE
+    r"""^[ \t]*+(print +[^\s(=]|exec +["']|except +[\w.]+ *, *\w+ *:|raise +\w+ *,)""", re.MULTILINE
 )
 
 
@@ -122,27 +126,36 @@ def runs_of(body: list[ast.stmt], lines: list[str]) -> Iterator[list[ast.stmt]]:
         yield run
 
 
+def cell_passages(source: str, cell: int, heading: str, lines_before: int = 0) -> list[Passage]:
+    tree, lines, found = parse_cell(source), source.split("\n"), []
+    for run in runs_of(tree.body, lines):
+        code = textwrap.dedent("\n".join(lines[run[0].lineno - 1 : run[-1].end_lineno]))
+        moved = [one._replace(line=one.line + lines_before) for one in statements(run)]
+        found.append(Passage(code, cell, run[0].lineno + lines_before, heading[-400:], moved))
+    return found
+
+
 def passages_in(data: bytes, suffix: str) -> list[Passage]:
     """A notebook's broken cells are passed over: many a notebook has one that was never meant to run."""
-    text = data.decode("utf-8-sig", errors="replace")
+    text = decoded(data)
     cells = notebook_cells(text) if suffix.lower() == ".ipynb" else [(0, text, "")]
+    waiting = [(re.sub(r"\r\n?", "\n", source), cell, heading, 0) for cell, source, heading in cells[::-1]]
     found, broken = [], None
-    for number, source, heading in cells:
-        source = re.sub(r"\r\n?", "\n", source)
+    while waiting:
+        source, cell, heading, lines_before = waiting.pop()
         if len(source) > LONGEST_CELL:
             broken = "over 1 MB of code in one piece"
             continue
         try:
-            tree = parse_cell(source)
+            found += cell_passages(source, cell, heading, lines_before)
         except (SyntaxError, ValueError, RecursionError, MemoryError) as error:
             if PYTHON_2.search(source):
                 raise Unreadable("Python 2") from None
-            broken = f"not valid Python: {error}".replace("<unknown>, ", "")
-            continue
-        lines = source.split("\n")
-        for run in runs_of(tree.body, lines):
-            code = textwrap.dedent("\n".join(lines[run[0].lineno - 1 : run[-1].end_lineno]))
-            found.append(Passage(code, number, run[0].lineno, heading[-400:], statements(run)))
+            broken = broken or f"not valid Python: {error}".replace("<unknown>, ", "")
+            # A notebook exported as a script still has its cells, between marks.
+            if len(parts := list(filter(None, CELL_MARK.split(source)))) > 1:
+                starts = accumulate((part.count("\n") for part in parts), initial=lines_before)
+                waiting += [(part, cell, heading, n) for part, n in zip(parts, starts, strict=False)][::-1]
     if not found:
         raise Unreadable(broken or "no code")
     return found
