@@ -15,6 +15,8 @@ from profilers.errors import InputError
 if TYPE_CHECKING:
     import pandas as pd
 
+    from prism.kaggle import Submission
+
 Source: TypeAlias = "Path | pd.DataFrame"
 
 
@@ -30,6 +32,7 @@ class RunContext:
     progress: Progress
     sandbox: Sandbox
     cores: int
+    submission: Submission | None = None
     llm: Any = None
     llm_failure: str | None = None
     warnings: list[str] = field(default_factory=list)

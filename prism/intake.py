@@ -12,7 +12,7 @@ from prism.context import RunContext
 from prism.folds import make_folds
 from prism.forecasting.future import future_rows
 from prism.forecasting.timeline import backtests, floor_skill, key_columns, profile_table
-from prism.outputs import output_columns
+from prism.outputs import output_columns, submission_layout
 from prism.problem import Problem
 from prism.runtime.tables import labelled_rows, load_rows, load_table, load_training, sample_rows
 from prism.sizing import SPLITS, size_search
@@ -95,6 +95,8 @@ def load(run: RunContext, seconds: float, cores: int) -> Dataset:
         "weight": weight_spec(table, settings.weight),
         "outputs": output_columns(run, profile.targets),
     }
+    if run.submission:
+        layout |= submission_layout(run.submission)
     for message in profile.warnings:
         run.warn(message)
     for message in profile.notes:

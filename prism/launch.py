@@ -26,6 +26,13 @@ def launch(train: Source, test: Source | None, settings: Settings, started: floa
     """Carry out a run and return its folder. This module loads no heavy library before the sandbox is
     started, so that the two warm up side by side."""
     clock = Clock(settings.seconds, started)
+    name = train.resolve().name.split(".")[0] if isinstance(train, Path) else "table"
+    competition = None
+    if isinstance(train, Path) and train.is_dir():
+        from prism.kaggle import open_folder
+
+        competition = open_folder(train, test, settings)
+        train, test, settings = competition.train, competition.test, competition.settings
     if not settings.target:
         raise InputError("Name the column to predict with --target.")
     inputs = [source for source in (train, test) if isinstance(source, Path)]
@@ -33,13 +40,15 @@ def launch(train: Source, test: Source | None, settings: Settings, started: floa
         if not path.is_file():
             raise InputError(f"{path} is {'a folder, not a table' if path.is_dir() else 'not there'}.")
     inputs += filter(None, (settings.describe, settings.instructions, settings.recipe))
-    out = settings.out or folder.new_folder(train.name.split(".")[0] if isinstance(train, Path) else "table")
+    out = settings.out or folder.new_folder(name)
     cores = min(settings.threads or available_cores(), available_cores())
     with (
         folder.claimed(out, settings, inputs),
         open_sandbox(min(cores, MOST_SLOTS), url=settings.sandbox) as sandbox,
     ):
         run = RunContext(settings, train, test, out, clock, Progress(clock, settings.quiet), sandbox, cores)
+        if competition:
+            run.submission, run.notes = competition.submission, competition.notes
         if (
             settings.resume
             and (out / folder.RECORD).exists()

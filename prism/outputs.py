@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from prism.context import RunContext
+from prism.kaggle import Submission, class_column
 from prism.metrics import METRICS
 from profilers.errors import InputError
 from profilers.model import Target
@@ -20,7 +21,11 @@ def output_columns(run: RunContext, targets: Sequence[Target]) -> list[dict[str,
     main, extra = [], []
     for target in targets:
         wanted = METRICS[target.metric].probabilities
-        if not target.classes:
+        if run.submission:
+            main += submitted(run, run.submission, target)
+            if run.settings.proba and not run.submission.classes:
+                extra += probabilities(target)
+        elif not target.classes:
             main.append({"name": target.name, "target": target.name, "holds": "value"})
         elif wanted and len(target.classes) == 2 and not run.settings.proba:
             main.append(probability(target, 1, target.name))
@@ -28,15 +33,45 @@ def output_columns(run: RunContext, targets: Sequence[Target]) -> list[dict[str,
         else:
             main.append(label(target))
             if wanted or run.settings.proba:
-                extra += [
-                    probability(target, n, f"{target.name}_{name}") for n, name in enumerate(target.classes)
-                ]
+                extra += probabilities(target)
     taken = {run.settings.id, *(column["name"] for column in main)}
     for column in extra:
         while column["name"] in taken:
             column["name"] += "_proba"
         taken.add(column["name"])
     return main + extra
+
+
+def submitted(run: RunContext, submission: Submission, target: Target) -> list[dict[str, Any]]:
+    """A target's columns as the sample submission has them."""
+    if submission.classes:
+        names = [class_column(name, submission.classes) for name in target.classes]
+        if None in names:
+            lost = target.classes[names.index(None)]
+            raise InputError(
+                f"The sample submission has no column for the class {lost!r} of {target.name!r}."
+            )
+        return [probability(target, n, str(name)) for n, name in enumerate(names)]
+    name = submission.values[target.name]
+    if not target.classes:
+        return [{"name": name, "target": target.name, "holds": "value"}]
+    if len(target.classes) == 2:
+        if target.name in submission.chances or METRICS[target.metric].probabilities:
+            run.note(f"The column {name!r} holds the probability of the class {target.classes[1]!r}.")
+            return [probability(target, 1, name)]
+        run.note(
+            f"The column {name!r} holds labels, as the sample does; --metric roc_auc writes probabilities."
+        )
+    return [{**label(target), "name": name}]
+
+
+def submission_layout(submission: Submission) -> dict[str, Any]:
+    form = {"header": submission.header, "renamed": submission.keys, "numbered": submission.numbered}
+    return {"keys": list(submission.keys), "submission": form}
+
+
+def probabilities(target: Target) -> list[dict[str, Any]]:
+    return [probability(target, n, f"{target.name}_{name}") for n, name in enumerate(target.classes)]
 
 
 def label(target: Target) -> dict[str, Any]:

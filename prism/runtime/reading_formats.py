@@ -96,7 +96,7 @@ def read_parquet(path: Path, limit: int | None) -> pd.DataFrame:
         # Repeated values pack into almost nothing, so count the cells as well as the bytes.
         cells = file.metadata.num_rows * file.metadata.num_columns
         check_size(path.name, max(sum(g.total_byte_size for g in groups), 8 * cells), len(file.schema_arrow))
-        table = file.read() if limit is None else file.schema_arrow.empty_table()
+        table = file.read() if limit is None else next(file.iter_batches(limit), None) or file.read()
     return table.to_pandas(integer_object_nulls=True, split_blocks=True, self_destruct=True)
 
 

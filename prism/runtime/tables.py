@@ -81,4 +81,15 @@ def prediction_table(
             columns[output["name"]] = (final if output["adjusted"] else blend)[:, output["position"]]
         else:
             columns[output["name"]] = final
-    return pd.DataFrame(columns)
+    table = pd.DataFrame(columns)
+    return as_submission(table, **layout["submission"]) if "submission" in layout else table
+
+
+def as_submission(
+    table: pd.DataFrame, header: list[str], renamed: dict[str, str], numbered: dict[str, int]
+) -> pd.DataFrame:
+    """In a sample submission's columns. A class that the training rows lack has a probability of zero."""
+    table = table.rename(columns=renamed)
+    for name, first in numbered.items():
+        table[name] = np.arange(len(table)) + first
+    return table.reindex(columns=list(dict.fromkeys([*header, *table.columns])), fill_value=0.0)
