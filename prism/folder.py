@@ -18,14 +18,16 @@ from prism.settings import Settings
 from profilers.errors import InputError
 
 PREDICTION = "prediction.csv"
+INTERVALS = "intervals.csv"
 SCRIPT = "pipeline.py"
 REPORT = "report.html"
 RECORD = "run.json"
+RECIPE = "recipe.yaml"
 EXCHANGES = "llm.jsonl"
 FIT = "fit"
 # What `--resume` needs. It is removed when the run has finished.
 STATE = ".prism-state"
-OUTPUTS = (PREDICTION, SCRIPT, REPORT, RECORD, FIT)
+OUTPUTS = (PREDICTION, INTERVALS, SCRIPT, REPORT, RECORD, RECIPE, FIT)
 STATE_FORMAT = 1
 FREE_ON_RESUME = {"resume", "overwrite", "quiet", "out", "budget", "token_cap", "allow_unisolated"}
 

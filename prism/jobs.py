@@ -31,7 +31,7 @@ class JobFailed(Exception):
 
 @cache
 def job_code(entry: str) -> str:
-    runtime = bundle(["prism.runtime.jobs"], ["guarded", entry])
+    runtime = bundle(["prism.runtime.jobs", "prism.runtime.recipe_job"], ["guarded", entry])
     return f"{runtime}\n\ndef main(payload):\n    return guarded({entry}, payload)\n"
 
 

@@ -12,11 +12,12 @@ import pandas as pd
 
 from prism.context import Source
 from prism.recipes.estimators import call, suggestion, task_of
-from prism.recipes.model import Join, Recipe
+from prism.recipes.model import Join, Recipe, RecipeError
 from prism.recipes.script import write_script
 from prism.runtime.recipe import load, numeric_column, passes, table_names
 from prism.settings import Settings
-from profilers.errors import InputError
+from profilers.names import require_columns
+from profilers.targets import CLASS_METRICS, VALUE_METRICS
 
 
 @dataclass(frozen=True)
@@ -55,22 +56,25 @@ def survey(train: Source, settings: Settings, join: Join | None = None) -> pd.Da
 def _require(names: list[str], table: pd.DataFrame, what: str) -> None:
     for name in names:
         if name not in table:
-            raise InputError(f"{what} {name!r} is not in the training data{suggestion(name, table) or '.'}")
+            raise RecipeError(f"{what} {name!r} is not in the training data{suggestion(name, table) or '.'}")
 
 
 def _task(recipe: Recipe, settings: Settings) -> str:
     call(recipe.estimator.name, recipe.estimator.params, None, set())
     task = task_of(recipe.estimator.name)
     if task is None:
-        raise InputError(f"{recipe.estimator.name} is neither a classifier nor a regressor.")
+        raise RecipeError(f"{recipe.estimator.name} is neither a classifier nor a regressor.")
     if settings.task not in (None, task):
-        raise InputError(f"{recipe.estimator.name} is for {task}, but --task is {settings.task}.")
+        raise RecipeError(f"{recipe.estimator.name} is for {task}, but --task is {settings.task}.")
+    metrics = CLASS_METRICS if task == "classification" else VALUE_METRICS
+    if settings.metric not in (None, *metrics):
+        raise RecipeError(f"{recipe.estimator.name} is for {task}, whose metrics are {', '.join(metrics)}.")
     if recipe.blocks and len(recipe.targets) > 1:
-        raise InputError("A recipe with blocks can have only one target.")
+        raise RecipeError("A recipe with blocks can have only one target.")
     if sum(block.stage == "target" for block in recipe.blocks) > (task == "regression"):
-        raise InputError("A recipe can have one target block, and only for regression.")
+        raise RecipeError("A recipe can have one target block, and only for regression.")
     if settings.proba and (task == "regression" or len(recipe.targets) > 1):
-        raise InputError("With a recipe, --proba needs a classifier and one target.")
+        raise RecipeError("With a recipe, --proba needs a classifier and one target.")
     return task
 
 
@@ -78,12 +82,12 @@ def _layout(recipe: Recipe, settings: Settings, table: pd.DataFrame) -> dict[str
     task = _task(recipe, settings)
     _require(recipe.targets, table, "The target")
     _require([rule.column for rule in recipe.filters], table, "The filter's column")
-    _require([name for name in (settings.weight, settings.group) if name], table, "The column")
+    require_columns(filter(None, (settings.weight, settings.group)), table.columns, "the training table")
     _require([] if recipe.blocks else recipe.columns, table, "The feature")
     barred = {**dict.fromkeys(settings.drop, "is dropped"), **dict.fromkeys(recipe.targets, "is a target")}
     for name, count in Counter(recipe.columns).items():
         if count > 1 or name in barred:
-            raise InputError(f"The feature {name!r} {barred.get(name, 'is listed twice')}.")
+            raise RecipeError(f"The feature {name!r} {barred.get(name, 'is listed twice')}.")
     kinds = {name: group for group in recipe.features for name in group.columns if name in table}
     # A block may read columns that are not features themselves.
     quoted = {
@@ -113,12 +117,18 @@ def _layout(recipe: Recipe, settings: Settings, table: pd.DataFrame) -> dict[str
     }
 
 
-def check_recipe(recipe: Recipe, train: Source, settings: Settings, table: pd.DataFrame | None = None) -> Plan:
+def check_recipe(
+    recipe: Recipe, train: Source, settings: Settings, table: pd.DataFrame | None = None
+) -> Plan:
     """`table` is the survey of the training data, if one has been made."""
     if recipe.targets and set(recipe.targets) != set(settings.target):
-        raise InputError(f"The recipe predicts {recipe.targets}, but --target gives {list(settings.target)}.")
+        raise RecipeError(
+            f"The recipe predicts {recipe.targets}, but --target gives {list(settings.target)}."
+        )
     if recipe.join and len(table_names(train)) < 2:
-        raise InputError("The recipe joins tables, but the training data is not an SQLite file with several.")
+        raise RecipeError(
+            "The recipe joins tables, but the training data is not an SQLite file with several."
+        )
     seed = settings.seed if recipe.seed is None else recipe.seed
     recipe = recipe.model_copy(update={"targets": recipe.targets or list(settings.target), "seed": seed})
     layout = _layout(recipe, settings, survey(train, settings, recipe.join) if table is None else table)
@@ -130,9 +140,13 @@ def check_recipe(recipe: Recipe, train: Source, settings: Settings, table: pd.Da
         removed.append(int(np.sum(~stays)))
         keep &= stays
     if not keep.any():
-        worst = f"; the one on {recipe.filters[np.argmax(removed)].column!r} removes the most" if removed else ""
-        raise InputError(f"No training row has a target and passes the filters{worst}.")
-    rows = table[keep].reset_index(drop=True)
+        worst = (
+            f"; the one on {recipe.filters[np.argmax(removed)].column!r} removes the most" if removed else ""
+        )
+        raise RecipeError(f"No training row has a target and passes the filters{worst}.")
+    used = [*recipe.targets, *layout["numeric"], *layout["categorical"], *layout["other"]]
+    used += [*(rule.column for rule in recipe.filters), *filter(None, (settings.weight, settings.group))]
+    rows = table.loc[keep, list(dict.fromkeys(used))].reset_index(drop=True)
     for name in [*layout["numeric"], *(recipe.targets if layout["task"] == "regression" else [])]:
         numeric_column(rows[name])
     return Plan(recipe, layout, write_script(recipe, layout), rows, len(table), removed)

@@ -7,7 +7,7 @@ import inspect
 from functools import cache
 from typing import Any
 
-from profilers.errors import InputError
+from prism.recipes.model import RecipeError
 
 
 @cache
@@ -39,13 +39,13 @@ def suggestion(name: str, known: Any) -> str:
 def call(name: str, params: dict[str, Any], seed: int | None, imports: set[str]) -> str:
     """Source text that builds an estimator, seeded if it takes a seed. Its imports are added to `imports`."""
     if name not in catalogue():
-        raise InputError(f"scikit-learn has no estimator {name!r}{suggestion(name, catalogue())}")
+        raise RecipeError(f"scikit-learn has no estimator {name!r}{suggestion(name, catalogue())}")
     accepted = parameters(name)
     for key in params.keys() - accepted.keys():
-        raise InputError(f"{name} has no parameter {key!r}{suggestion(key, accepted)}")
+        raise RecipeError(f"{name} has no parameter {key!r}{suggestion(key, accepted)}")
     for key, default in accepted.items():
         if default is inspect.Parameter.empty and key not in params:
-            raise InputError(f"{name} needs the parameter {key!r}")
+            raise RecipeError(f"{name} needs the parameter {key!r}")
     if seed is not None and "random_state" in accepted:
         params = {**params, "random_state": params.get("random_state", seed)}
     imports.add(f"from {catalogue()[name].__module__.split('._')[0]} import {name}")
@@ -63,6 +63,6 @@ def _argument(value: Any, seed: int | None, imports: set[str]) -> str:
     if isinstance(value, dict) and "name" in value and value.keys() <= {"name", "params"}:
         params = value.get("params", {})
         if not isinstance(params, dict):
-            raise InputError(f"the params of {value['name']!r} must be a mapping")
+            raise RecipeError(f"the params of {value['name']!r} must be a mapping")
         return call(str(value["name"]), params, seed, imports)
     return repr(value)

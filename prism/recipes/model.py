@@ -18,6 +18,10 @@ Number = int | Annotated[float, Field(allow_inf_nan=False)]
 Bound = Number | Annotated[str, AfterValidator(lambda text: date.fromisoformat(text).isoformat())]
 
 
+class RecipeError(InputError):
+    """The recipe is at fault, and not the files or the options."""
+
+
 class Part(BaseModel):
     model_config = ConfigDict(extra="forbid", frozen=True, coerce_numbers_to_str=True)
 

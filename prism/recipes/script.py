@@ -11,7 +11,12 @@ from prism.export.bundle import bundle_parts
 from prism.recipes.estimators import call
 from prism.recipes.model import Group, Recipe
 
-_SCALERS = {"standard": "StandardScaler", "minmax": "MinMaxScaler", "robust": "RobustScaler", "maxabs": "MaxAbsScaler"}
+_SCALERS = {
+    "standard": "StandardScaler",
+    "minmax": "MinMaxScaler",
+    "robust": "RobustScaler",
+    "maxabs": "MaxAbsScaler",
+}
 _SCRIPT = '''\
 """A recipe, carried out as written: python pipeline.py TRAIN TEST OUT.csv
 

@@ -24,6 +24,15 @@ from profilers.errors import InputError
 COMPARISONS = {"min": operator.ge, "max": operator.le, "above": operator.gt, "below": operator.lt}
 
 
+class NotNumeric(InputError):
+    def __init__(self, column: str, value: str) -> None:
+        super().__init__(
+            f"{column!r} must be numeric, but holds {value!r}. Filter such rows out, list the value under "
+            "`missing`, or make the column categorical."
+        )
+        self.column = column
+
+
 def table_names(source: Any) -> list[str]:
     """The tables of an SQLite file; none for anything else."""
     if isinstance(source, pd.DataFrame) or not Path(source).is_file():
@@ -103,10 +112,7 @@ def passes(column: pd.Series, invert: bool = False, missing: str = "keep", **ter
 def numeric_column(column: pd.Series) -> pd.Series:
     numbers = as_numbers(column)
     if len(wrong := column[column.notna() & ~np.isfinite(numbers)]):
-        raise InputError(
-            f"{column.name!r} must be numeric, but holds {str(wrong.iloc[0])[:40]!r}. Filter such rows out, "
-            "list the value under `missing`, or make the column categorical."
-        )
+        raise NotNumeric(str(column.name), str(wrong.iloc[0])[:40])
     return numbers
 
 
@@ -135,7 +141,9 @@ class RecipeFit:
                 column = numeric_column(column)
             elif name in self.numbered:
                 # Where categories are numbers, text is one more unknown category.
-                column = as_numbers(column).mask(column.notna() & as_numbers(column).isna(), sys.float_info.max)
+                column = as_numbers(column).mask(
+                    column.notna() & as_numbers(column).isna(), sys.float_info.max
+                )
             else:
                 column = column.astype(str).astype(object).where(column.notna(), np.nan)
             columns[name] = column
@@ -151,7 +159,9 @@ class RecipeFit:
         from sklearn.multioutput import MultiOutputClassifier, MultiOutputRegressor
 
         free = [*self.layout["categorical"], *self.layout["other"]]
-        self.numbered = {n for n in free if n in table and n not in self.layout["text"] and holds_numbers(table[n])}
+        self.numbered = {
+            n for n in free if n in table and n not in self.layout["text"] and holds_numbers(table[n])
+        }
         X = self.typed(table, [])
         y = np.column_stack([self.target(table[name]) for name in self.layout["targets"]])
         y = y[:, 0] if y.shape[1] == 1 else y

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 from collections import Counter
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from difflib import SequenceMatcher
 from functools import cache
@@ -13,9 +13,9 @@ from itertools import pairwise
 import numpy as np
 import pandas as pd
 
+from prism.recipes.offline.embedding import Embed
 from prism.recipes.offline.prose import FILLERS, MARKS, Span, is_ordinary, plain, stem, telling, tokens
 
-Embed = Callable[[list[str]], np.ndarray | None]
 Words = tuple[str, ...]
 
 # Likeness runs from 0 to 1, and is more for an exact name.
@@ -36,7 +36,9 @@ class Match:
     def doubt(self) -> str:
         if self.column is None:
             return "no column matches this"
-        return f"taken to mean the column {self.column!r}" + (f", but could be {self.rival!r}" * bool(self.rival))
+        return f"taken to mean the column {self.column!r}" + (
+            f", but could be {self.rival!r}" * bool(self.rival)
+        )
 
 
 def descriptions(text: str, name: str) -> list[str]:
@@ -129,7 +131,8 @@ class Columns:
         after = content(re.split(r"[,;:.]|\band\b", text[span[1] : span[1] + 40])[0])[:1]
         pairs = {(*before, word[0]), (word[-1], *after)} if word else set()
         return any(
-            words == word or any(pair in pairs and telling(" ".join(set(pair) - set(word))) for pair in pairwise(words))
+            words == word
+            or any(pair in pairs and telling(" ".join(set(pair) - set(word))) for pair in pairwise(words))
             for known in self.aliases.values()
             for words in known
         )
@@ -181,7 +184,9 @@ class Columns:
                 whole = all(telling(text[a:b]) for a, b in (pieces[first], pieces[last]))
                 if first == last or (score >= CLEAR and (whole or score > 1)):
                     gain = min(score, 1.4) * max(1, len(telling(phrase))) - 0.01
-                    options.append((best[first][0] + gain, [*best[first][1], ((pieces[first][0], end), score)]))
+                    options.append(
+                        (best[first][0] + gain, [*best[first][1], ((pieces[first][0], end), score)])
+                    )
             best.append(max(options, key=lambda option: option[0]))
         return best[-1][1]
 

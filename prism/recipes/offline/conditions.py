@@ -129,7 +129,9 @@ def _widen(text: str, run: Condition) -> None:
     """Take in the values before and after a run that the training rows lack."""
     start, end = run.span
     opener = r"(?:one of|either|among|[\[{])(?: the)?(?: following)?(?: values| categories)?:?"
-    if lead := re.search(rf"{opener}((?:{_ITEM}(?:,[\"']?| or)){{1,8}} ?[\"']?)$", text[max(0, start - 500) : start]):
+    if lead := re.search(
+        rf"{opener}((?:{_ITEM}(?:,[\"']?| or)){{1,8}} ?[\"']?)$", text[max(0, start - 500) : start]
+    ):
         start -= len(lead[1])
         run.absent += _items(lead[1])
     ended = re.search(r"\b(?:or|and) [\"']?[^,]*$", text[run.span[0] : end])
@@ -194,11 +196,20 @@ def _ranges(prose: Prose) -> list[Condition]:
 def _comparisons(prose: Prose) -> list[Condition]:
     quoted = rf"[\"']?{_PLAIN}[\"']?"
     patterns = [
-        ("values", rf"(?:{_OPENER}|\bonly) ?[\[{{(]?({quoted}(?:(?:,[\"']? ?(?:or |and )?| or ){quoted})+)(?! ?\w*-)"),
+        (
+            "values",
+            rf"(?:{_OPENER}|\bonly) ?[\[{{(]?({quoted}(?:(?:,[\"']? ?(?:or |and )?| or ){quoted})+)(?! ?\w*-)",
+        ),
         ("min", rf"({NUMBER})(?:\+|{_UNIT} (?:or|and) (?:more|above|over|higher|greater|older|later|up)\b)"),
-        ("max", rf"({NUMBER}){_UNIT} (?:or|and) (?:less|below|under|lower|fewer|younger|earlier)\b(?! than| \d)"),
+        (
+            "max",
+            rf"({NUMBER}){_UNIT} (?:or|and) (?:less|below|under|lower|fewer|younger|earlier)\b(?! than| \d)",
+        ),
         *((key, rf"(?<![a-z])(?:{words}) ?({NUMBER})") for key, words in _BOUNDS.items()),
-        ("values", rf"(?:\b(?:equals?(?: to)?|exactly|(?:fixed|constant) at|is(?: not)?|be)|!?=?=) ?({NUMBER})"),
+        (
+            "values",
+            rf"(?:\b(?:equals?(?: to)?|exactly|(?:fixed|constant) at|is(?: not)?|be)|!?=?=) ?({NUMBER})",
+        ),
         ("values", rf"(?:one of|in|=|:) ?[\[{{]({quoted})[\]}}]"),
     ]
     found = []
@@ -220,11 +231,15 @@ def _comparisons(prose: Prose) -> list[Condition]:
 
 def find_conditions(prose: Prose, frame: pd.DataFrame, targets: list[str]) -> list[Condition]:
     """Every condition, in order. Lists come first, since a value such as "18-25" looks like a range."""
-    found = sorted([*_lists(prose, frame, targets), *_ranges(prose), *_comparisons(prose)], key=lambda c: c.span)
+    found = sorted(
+        [*_lists(prose, frame, targets), *_ranges(prose), *_comparisons(prose)], key=lambda c: c.span
+    )
     # In "risk (on a scale of 1 to 5) is between 2 and 4" the first range is part of the name.
     for condition, following in zip(found[:], found[1:], strict=False):
         start, end = condition.span
-        if re.fullmatch(r"[^,;()]{0,12}\)(?:(?!\b(?:and|or)\b)[^,;.()])*", prose.text[end : following.span[0]]):
+        if re.fullmatch(
+            r"[^,;()]{0,12}\)(?:(?!\b(?:and|or)\b)[^,;.()])*", prose.text[end : following.span[0]]
+        ):
             found.remove(condition)
             prose.rest = prose.rest[:start] + prose.text[start:end] + prose.rest[end:]
     return found

@@ -48,7 +48,11 @@ def _listings(prose: Prose, columns: Columns, sentence: Span) -> list[Listing]:
     listings = [Listing(None)]
     position = sentence[0]
     for event in [*prose.find(_EVENT, sentence), None]:
-        if event and event.lastgroup in ("verb", "without") and columns.is_their_word(prose.text, event.span()):
+        if (
+            event
+            and event.lastgroup in ("verb", "without")
+            and columns.is_their_word(prose.text, event.span())
+        ):
             continue
         end = event.start() if event else sentence[1]
         fresh = [
@@ -65,14 +69,22 @@ def _listings(prose: Prose, columns: Columns, sentence: Span) -> list[Listing]:
         if role == "verb":
             listings.append(Listing(None))
         elif role in ("numeric", "categorical"):
-            after = re.search(r"(?i)(?:\b(?:as|is|are|being|be)|[(:=—-]) ?(?:(?:an?|the|all|both|sole|only|single) )*$", lead)
+            after = re.search(
+                r"(?i)(?:\b(?:as|is|are|being|be)|[(:=—-]) ?(?:(?:an?|the|all|both|sole|only|single) )*$",
+                lead,
+            )
             heads = re.match(r"(?: \w+){0,2}(?: ?\([^()]*\))?:", prose.text[position:]) and not fresh
-            if prose.says(r"\b(?:no|any|none|zero|empty)\W+(?:(?!as|and)\w+\W+){0,1}$|\b(?:no \w+|none(?: of them)?|nothing) (?:as|is|are) $", (0, end)):
+            if prose.says(
+                r"\b(?:no|any|none|zero|empty)\W+(?:(?!as|and)\w+\W+){0,1}$|\b(?:no \w+|none(?: of them)?|nothing) (?:as|is|are) $",
+                (0, end),
+            ):
                 listings.append(Listing(None))
             elif after and fresh and not heads:
                 # In "a, b (numeric), c (categorical)" and "..., and c is categorical", a list ends here.
                 if current.role:
-                    last = [s for s in fresh if prose.says(r"(?:;|, and|, while|, with) ?$", (0, s[0]))][-1:] or fresh[-1:]
+                    last = [s for s in fresh if prose.says(r"(?:;|, and|, while|, with) ?$", (0, s[0]))][
+                        -1:
+                    ] or fresh[-1:]
                     moved = [span for span in fresh if span >= last[0]]
                     current.spans = [span for span in current.spans if span not in moved]
                     listings.append(Listing(role, moved))
@@ -82,26 +94,40 @@ def _listings(prose: Prose, columns: Columns, sentence: Span) -> list[Listing]:
             else:
                 listings.append(Listing(role, lead=lead))
         else:
-            if current.role is None and fresh and prose.says(r"\b(?:is|are|be|gets?|with|by|using)(?: \w+)? $", (0, end)):
+            if (
+                current.role is None
+                and fresh
+                and prose.says(r"\b(?:is|are|be|gets?|with|by|using)(?: \w+)? $", (0, end))
+            ):
                 current.role = role
             listings.append(Listing(role))
     return listings
 
 
-def _resolve(prose: Prose, columns: Columns, listing: Listing, chosen: list[str], reserved: list[str]) -> None:
+def _resolve(
+    prose: Prose, columns: Columns, listing: Listing, chosen: list[str], reserved: list[str]
+) -> None:
     """Match a list's phrases. Targets and ids are passed over, and columns already selected are likelier."""
     texts = {span: prose.rest[slice(*span)] for span in listing.spans}
     scores = {span: columns.likeness(text) for span, text in texts.items()}
     spans: list[Span] = []
     for span, score in scores.items():
         best = columns.names[score.argmax()]
-        others = max((s for name, s in zip(columns.names, score, strict=True) if name not in reserved), default=0)
+        others = max(
+            (s for name, s in zip(columns.names, score, strict=True) if name not in reserved), default=0
+        )
         if best in reserved and score.max() >= max(MENTION, others + 0.1):
             continue
         # Words before a colon introduce the list, and a repeat only explains the item before it.
-        if score.max() < CLEAR and re.match(rf"[^,;]*:(?! ?(?:{NUMERIC}|{CATEGORICAL}))", prose.text[span[1] :][:60]):
+        if score.max() < CLEAR and re.match(
+            rf"[^,;]*:(?! ?(?:{NUMERIC}|{CATEGORICAL}))", prose.text[span[1] :][:60]
+        ):
             continue
-        if spans and MENTION <= score.max() < CLEAR < scores[spans[-1]].max() and scores[spans[-1]].argmax() == score.argmax():
+        if (
+            spans
+            and MENTION <= score.max() < CLEAR < scores[spans[-1]].max()
+            and scores[spans[-1]].argmax() == score.argmax()
+        ):
             prose.mark(span)
             continue
         spans.append(span)
@@ -131,17 +157,29 @@ def _all_listings(prose: Prose, columns: Columns, reserved: list[str]) -> list[L
     found: list[Listing] = []
     for sentence in prose.sentences():
         about_rows = prose.says(r"\b(?:rows?|records?|filter\w*|ranges?)\b", sentence)
-        cued = prose.find(rf"{_CUE}|{NUMERIC}|{CATEGORICAL}|[{SCALED}{ENCODED}{IMPUTED}]|\b(?:{DROP}|ignor)", sentence)
-        if not cued or (about_rows and not prose.says(rf"\b(?:features?|predictors?|inputs)\b|{NUMERIC}", sentence)):
+        cued = prose.find(
+            rf"{_CUE}|{NUMERIC}|{CATEGORICAL}|[{SCALED}{ENCODED}{IMPUTED}]|\b(?:{DROP}|ignor)", sentence
+        )
+        if not cued or (
+            about_rows and not prose.says(rf"\b(?:features?|predictors?|inputs)\b|{NUMERIC}", sentence)
+        ):
             continue
         for listing in _listings(prose, columns, sentence):
             scores = [columns.likeness(prose.rest[slice(*span)]) for span in listing.spans]
             named = [score.max() for score in scores if columns.names[score.argmax()] not in reserved]
             since = max(sentence[0], listing.spans[0][0] - 80) if listing.spans else 0
-            announced = listing.role in (None, "numeric", "categorical") and listing.spans and prose.says(
-                rf"(?:{_NOUN}|{NUMERIC}|{CATEGORICAL})[^.;:]*: ?$", (since, listing.spans[0][0] + 1)
+            announced = (
+                listing.role in (None, "numeric", "categorical")
+                and listing.spans
+                and prose.says(
+                    rf"(?:{_NOUN}|{NUMERIC}|{CATEGORICAL})[^.;:]*: ?$", (since, listing.spans[0][0] + 1)
+                )
             )
-            filtering = listing.role is None and listing.spans and prose.says(r"\b(?:filter|ranges?)\b[^:;]*$", (sentence[0], listing.spans[0][0] + 30))
+            filtering = (
+                listing.role is None
+                and listing.spans
+                and prose.says(r"\b(?:filter|ranges?)\b[^:;]*$", (sentence[0], listing.spans[0][0] + 30))
+            )
             if not filtering and (max(named, default=0) >= 0.6 or (announced and len(named) > 1)):
                 chosen = [name for earlier in found if earlier.role != "without" for name in earlier.columns]
                 _resolve(prose, columns, listing, chosen, reserved)
@@ -159,10 +197,16 @@ def read_features(prose: Prose, columns: Columns, reserved: list[str]) -> dict[s
     listings = _all_listings(prose, columns, reserved)
     without = [name for listing in listings if listing.role == "without" for name in listing.columns]
     plain = [listing.columns for listing in listings if listing.role is None]
-    typed = [name for listing in listings if listing.role in ("numeric", "categorical") for name in listing.columns]
-    everything = prose.says(rf"\b(?:all|every)(?: (?:the|of|other|remaining))* {_NOUN}\b(?! (?:as|are|is|with)\b)|everything else")
+    typed = [
+        name for listing in listings if listing.role in ("numeric", "categorical") for name in listing.columns
+    ]
+    everything = prose.says(
+        rf"\b(?:all|every)(?: (?:the|of|other|remaining))* {_NOUN}\b(?! (?:as|are|is|with)\b)|everything else"
+    )
     selected = [name for names in plain for name in names] or ([] if everything and not typed else typed)
-    if not selected or (everything and prose.says(r"\b(?:all|every)(?: the)? (?:other|remaining) (?:column|feature)")):
+    if not selected or (
+        everything and prose.says(r"\b(?:all|every)(?: the)? (?:other|remaining) (?:column|feature)")
+    ):
         selected = [name for name in columns.names if name not in reserved]
         if not everything and not without:
             prose.doubts.append("the features are not named, so all columns were taken")
@@ -207,12 +251,18 @@ def _complete(prose: Prose, columns: Columns, kinds: dict[str, list[str]], selec
             names.sort(key=lambda name: selected.index(name) if name in selected else len(selected))
 
 
-def _cross_check(prose: Prose, listings: list[Listing], kinds: dict[str, list[str]], counts: list[tuple[Span, int]]) -> None:
+def _cross_check(
+    prose: Prose, listings: list[Listing], kinds: dict[str, list[str]], counts: list[tuple[Span, int]]
+) -> None:
     sizes = [len(names) for names in kinds.values()]
     for span, count in counts:
-        if count not in (*sizes, sum(sizes)) and not prose.says(r"predict|target|output|\bfile", prose.sentence(span[0])):
+        if count not in (*sizes, sum(sizes)) and not prose.says(
+            r"predict|target|output|\bfile", prose.sentence(span[0])
+        ):
             prose.doubt(span, f"{sum(sizes)} features were found")
     for role in ("imputed", "scaled", "encoded"):
         named = {name for listing in listings if listing.role == role for name in listing.columns}
         if any(named & set(names) and set(names) - named for names in kinds.values()):
-            prose.doubts.append(f"only {', '.join(sorted(named))} should be {role}, but a kind is prepared as a whole")
+            prose.doubts.append(
+                f"only {', '.join(sorted(named))} should be {role}, but a kind is prepared as a whole"
+            )

@@ -15,9 +15,7 @@ from prism.recipes.offline.conditions import Condition, find_conditions
 from prism.recipes.offline.prose import BLANK, DROP, KEEP, MARKS, ROWS, Prose, Span, telling
 from prism.runtime.recipe import meets
 
-_GOVERNOR = (
-    rf"\b(?:(?P<drop>{DROP})|{KEEP}|must|should|ha(?:s|ve) to|needs? to|valid\b|allow|expected|accept|permi)\w*"
-)
+_GOVERNOR = rf"\b(?:(?P<drop>{DROP})|{KEEP}|must|should|ha(?:s|ve) to|needs? to|valid\b|allow|expected|accept|permi)\w*"
 _AGAINST = (
     r"\b(?:outside|out[ -]of|beyond|violat\w+|breach\w*|breaks?|fails?|unless|except|other than|neither"
     r"|(?:can)?not(?! (?:missing|null|blank|empty))|never)\b|n't\b(?! (?:missing|null|blank))|!="
@@ -60,7 +58,9 @@ def _subjects(prose: Prose, columns: Columns, span: Span) -> list[Span]:
     return subjects
 
 
-def _sense(prose: Prose, start: int, lead: Span, previous: Rule | None, condition: Condition) -> tuple[bool, bool]:
+def _sense(
+    prose: Prose, start: int, lead: Span, previous: Rule | None, condition: Condition
+) -> tuple[bool, bool]:
     """Whether the verb that governs a condition drops rows, and whether the condition is negated."""
     governors = [
         found
@@ -93,12 +93,17 @@ def _rules(prose: Prose, columns: Columns, conditions: list[Condition]) -> list[
         previous = rules[-1] if rules and before > start else None
         lead = (max(start, before), condition.span[0])
         # Units and "inclusive", up to the next separator, belong to the condition before.
-        joint = re.match(r"(?i)(?:\([^()]*\)|[^,;])*?((?:[,;]| and\b| or\b| but\b)+)", prose.rest[slice(*lead)])
+        joint = re.match(
+            r"(?i)(?:\([^()]*\)|[^,;])*?((?:[,;]| and\b| or\b| but\b)+)", prose.rest[slice(*lead)]
+        )
         if previous and joint:
             prose.mark((before, before + joint.start(1)))
             lead = (before + joint.end(), lead[1])
         own = [condition.subject] if condition.subject else _subjects(prose, columns, lead)
-        tail = re.match(r"[\]\"')]* ?(?:for|on|in|as) [^,;]+?(?=[,;.]| and |$)", prose.rest[condition.span[1] : min(end, following)])
+        tail = re.match(
+            r"[\]\"')]* ?(?:for|on|in|as) [^,;]+?(?=[,;.]| and |$)",
+            prose.rest[condition.span[1] : min(end, following)],
+        )
         if not own and tail:
             own = _subjects(prose, columns, (condition.span[1], condition.span[1] + tail.end()))
         if not own and not previous:
@@ -109,10 +114,14 @@ def _rules(prose: Prose, columns: Columns, conditions: list[Condition]) -> list[
         both = bool(previous and joint and "and" in joint[1].lower())
         fresh = prose.says(_GOVERNOR, lead) or prose.says(":", (start, lead[0]))
         if previous and not fresh and (both and not negated if drops else either):
-            prose.doubt((previous.subject[0], condition.span[1]), "a filter cannot combine conditions this way")
+            prose.doubt(
+                (previous.subject[0], condition.span[1]), "a filter cannot combine conditions this way"
+            )
         subjects = own or subjects
         rules += [Rule(condition, subject, drops, negated) for subject in subjects]
-        if following >= end and (unit := re.match(r"(?: ?[^\s,;.]+){1,3}(?=[,;.]|$)", prose.rest[condition.span[1] : end])):
+        if following >= end and (
+            unit := re.match(r"(?: ?[^\s,;.]+){1,3}(?=[,;.]|$)", prose.rest[condition.span[1] : end])
+        ):
             prose.mark((condition.span[1], condition.span[1] + unit.end()))
     return rules
 
@@ -126,7 +135,9 @@ def _matches(prose: Prose, columns: Columns, rules: list[Rule], targets: list[st
         named = columns.likeness(phrase)
         is_bound = len(rule.condition.terms) == 1 and "values" not in rule.condition.terms
         keys.append(named.argmax() if named.max() >= 2 else (*telling(phrase), is_bound or rule.subject))
-        suits = [rule.condition.suits(columns.frame[name]) - 0.3 * (name in targets) for name in columns.names]
+        suits = [
+            rule.condition.suits(columns.frame[name]) - 0.3 * (name in targets) for name in columns.names
+        ]
         asked.setdefault(keys[-1], (phrase, 0.8 * np.array(suits)))
     found = columns.assign([phrase for phrase, _ in asked.values()], np.array([e for _, e in asked.values()]))
     return [found[list(asked).index(key)] for key in keys]
@@ -193,7 +204,11 @@ def incomplete_rows(prose: Prose, columns: Columns, filtered: list[str]) -> list
             if not re.search(rf"(?i){BLANK}|complete|dropna", said):
                 continue
             span = (found.start(), found.start() + len(said))
-            mentions = [part for part, score in columns.phrases(re.sub(r" or ", ",   ", prose.rest), span) if score >= CLEAR]
+            mentions = [
+                part
+                for part, score in columns.phrases(re.sub(r" or ", ",   ", prose.rest), span)
+                if score >= CLEAR
+            ]
             chosen = [columns.names[columns.likeness(prose.rest[slice(*part)]).argmax()] for part in mentions]
             if re.search(r"(?i)\b(?:target|label)", said) and not chosen:
                 prose.mark(span)

@@ -51,20 +51,28 @@ def _fault(prose: Prose, columns: Columns, span: Span, known: set[str], idle: se
             if score >= CLEAR and name not in idle and not (filtering or is_read):
                 return f"what to do with {name!r} was not understood"
     if re.match(rf"(?i)(?:{DROP}|(?:keep|use|take|train on) only|sample|split)", order) and not is_read:
-        explained = rf"{BLANK}|\b(?:outside|violat|known|present|range|bounds|unknown|unseen|out-of|break|fail|rule)"
-        if re.search(rf"(?i)\b(?:{ROWS}|data)\b", order) and not prose.says(explained, prose.sentence(span[0])):
+        explained = (
+            rf"{BLANK}|\b(?:outside|violat|known|present|range|bounds|unknown|unseen|out-of|break|fail|rule)"
+        )
+        if re.search(rf"(?i)\b(?:{ROWS}|data)\b", order) and not prose.says(
+            explained, prose.sentence(span[0])
+        ):
             return "which rows this means was not understood"
     return None
 
 
-def check_leftovers(prose: Prose, columns: Columns, reserved: list[str], original: dict[str, list[tuple[str, ...]]]) -> None:
+def check_leftovers(
+    prose: Prose, columns: Columns, reserved: list[str], original: dict[str, list[tuple[str, ...]]]
+) -> None:
     """`original` holds the columns' aliases before any were learned from these instructions."""
     theirs = {stem(word) for aliases in original.values() for alias in aliases for word in alias}
     for found in re.finditer(_OPERATIONS, prose.text, re.I):
         is_read = prose.rest[found.start()] in MARKS
         if is_read and not any(start <= found.start() < end for start, end in prose.phrases):
             continue
-        in_name = stem(tokens(found[0])[0]) in theirs and (is_read or columns.is_their_word(prose.text, found.span()))
+        in_name = stem(tokens(found[0])[0]) in theirs and (
+            is_read or columns.is_their_word(prose.text, found.span())
+        )
         if not in_name and not prose.negated(found.start()):
             clause = next(span for span in prose.clauses() if found.start() < span[1])
             prose.doubt(clause, f"a recipe read offline has no step for {found[0]!r}")

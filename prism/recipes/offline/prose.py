@@ -41,7 +41,7 @@ _SENTENCE_END = re.compile(r"(?<!\be\.g)(?<!\bi\.e)(?<!\bvs)[.!?][\"')]*(?= +[A-
 def plain(text: str) -> str:
     """One spelling for quotes, dashes, spaces and comparisons."""
     text = re.sub(r"(?<=\d)[\u00a0\u2009\u202f](?=\d{3}\b)", "", unicodedata.normalize("NFC", text))
-    text = text.translate(str.maketrans("“”„`‘’–−‑‐", "\"\"\"\"''----", MARKS + "\r"))
+    text = text.translate(str.maketrans("“”„`‘’–−‑‐", '""""\'\'----', MARKS + "\r"))
     for old, new in {"**": "", "≤": "<=", "≥": ">=", "≠": "!=", "—": " — ", "→": " : "}.items():
         text = text.replace(old, new)
     # Lists pasted from Python keep the wrappers of their values.
@@ -128,7 +128,11 @@ class Prose:
 
     def sentences(self) -> list[Span]:
         """A full stop inside something that was read, such as the value "St. Louis", ends nothing."""
-        cuts = [0, *(end for end in self._ends if self.rest[end - 1] not in MARKS or self.text[end - 1] != "."), len(self.rest)]
+        cuts = [
+            0,
+            *(end for end in self._ends if self.rest[end - 1] not in MARKS or self.text[end - 1] != "."),
+            len(self.rest),
+        ]
         return [(start, end) for start, end in pairwise(cuts) if self.text[start:end].strip()]
 
     def sentence(self, position: int) -> Span:

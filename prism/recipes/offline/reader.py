@@ -12,9 +12,18 @@ from prism.recipes.offline.features import read_features
 from prism.recipes.offline.filters import incomplete_rows, read_filters
 from prism.recipes.offline.leftovers import check_leftovers
 from prism.recipes.offline.prose import Prose
-from prism.recipes.offline.steps import read_estimator, read_imputation, read_loading, read_preparation, read_seed
+from prism.recipes.offline.steps import (
+    read_estimator,
+    read_imputation,
+    read_loading,
+    read_preparation,
+    read_seed,
+)
 
-_FALLBACKS = {"classification": "HistGradientBoostingClassifier", "regression": "HistGradientBoostingRegressor"}
+_FALLBACKS = {
+    "classification": "HistGradientBoostingClassifier",
+    "regression": "HistGradientBoostingRegressor",
+}
 
 
 def _task(prose: Prose, frame: pd.DataFrame, targets: list[str]) -> str:
@@ -82,10 +91,18 @@ def read_instructions(
         prose.notes.append("No encoding is named, so categories are one-hot encoded.")
     for kind, names in kinds.items():
         asked = prose.says(r"\bimput|\bfill") and not any("impute" in group for group in preparation.values())
-        if asked and frame[names].isna().any(axis=None) and not prose.says(r"\b(?:no|not|n't|without) (?:imput|fill)"):
+        if (
+            asked
+            and frame[names].isna().any(axis=None)
+            and not prose.says(r"\b(?:no|not|n't|without) (?:imput|fill)")
+        ):
             preparation[kind]["impute"] = "median" if kind == "numeric" else "most_frequent"
-            prose.doubts.append(f"how to impute {kind} features is not said; the {preparation[kind]['impute']} was taken")
+            prose.doubts.append(
+                f"how to impute {kind} features is not said; the {preparation[kind]['impute']} was taken"
+            )
     groups = [{"kind": kind, "columns": names, **preparation[kind]} for kind, names in kinds.items() if names]
     data = {"format": 1, "targets": targets, **loading, "filters": filters, "features": groups}
-    recipe = validated({**data, "estimator": estimator, "seed": seed}, "the recipe read from the instructions")
+    recipe = validated(
+        {**data, "estimator": estimator, "seed": seed}, "the recipe read from the instructions"
+    )
     return Reading(recipe, prose.doubts, prose.notes)

@@ -66,14 +66,28 @@ def read_loading(prose: Prose, names: list[str]) -> dict[str, Any]:
                 found.setdefault("missing", [""]).append(value[1] or value[2] or value[3])
     for word in prose.find(r"\b(?:(inner|left|outer)[ -])?(?:join|merg|combin|stitch|link)\w*"):
         start, end = prose.sentence(word.start())
-        spoken = [(at.start(), name) for name in names for at in prose.find(rf"(?<!\w){re.escape(name)}(?!\w)", (start, end))]
-        keyed = [name for at, name in sorted(spoken) if prose.says(r"\b(?:on|by|using|via|key|column)\W+(?:(?:the|their|shared|common)\W+)*$", (start, at))]
+        spoken = [
+            (at.start(), name)
+            for name in names
+            for at in prose.find(rf"(?<!\w){re.escape(name)}(?!\w)", (start, end))
+        ]
+        keyed = [
+            name
+            for at, name in sorted(spoken)
+            if prose.says(
+                r"\b(?:on|by|using|via|key|column)\W+(?:(?:the|their|shared|common)\W+)*$", (start, at)
+            )
+        ]
         if keyed and prose.says(r"\btables\b|\bjoin", (start, end)):
             how = word[1] or found.get("join", {}).get("how", "inner")
             found["join"] = {"on": keyed[:1], "how": how.lower()}
             prose.mark(word.span())
             prose.take(rf"(?<!\w){re.escape(keyed[0])}(?!\w)", (start, end))
-        elif not found.get("join") and word[0].lower() in ("join", "merge") and not prose.says("tables", (start, end)):
+        elif (
+            not found.get("join")
+            and word[0].lower() in ("join", "merge")
+            and not prose.says("tables", (start, end))
+        ):
             prose.doubt((start, end), "only the tables of one SQLite file can be joined")
     return found
 
@@ -110,7 +124,11 @@ def read_imputation(prose: Prose, columns: Columns) -> dict[str, dict[str, Any]]
                 fill = found["fill"]
                 step["fill"] = fill[1:-1] if fill[0] in "\"'" else 0 if fill[0] in "zZ" else number(fill)
             if strategy == "most_frequent":
-                named = [kind for kind, word in zip(stated, (NUMERIC, CATEGORICAL), strict=True) if prose.says(word, sentence)]
+                named = [
+                    kind
+                    for kind, word in zip(stated, (NUMERIC, CATEGORICAL), strict=True)
+                    if prose.says(word, sentence)
+                ]
                 alone = all(other == strategy for other, _ in said)
                 kinds = (named or list(stated)) if alone else ["categorical"]
                 if alone and prose.says(r"\b(?:both|every\w*|alike|too|as well|likewise)\b", sentence):
@@ -132,19 +150,33 @@ def read_preparation(prose: Prose, columns: Columns) -> dict[str, dict[str, Any]
     scale = _choice(prose, columns, _SCALERS, SCALED)
     groups: dict[str, dict[str, Any]] = {"numeric": {}, "categorical": {}}
     for found in prose.find(r"\b(?:re)?scal(?:e|ed|ing)\b(?! of| from)|\bnormali[sz]\w+"):
-        if not scale and not prose.negated(found.start()) and not columns.is_their_word(prose.text, found.span()):
-            prose.doubt(prose.sentence(found.start()), "does not say how to scale; standard scaling was taken")
+        if (
+            not scale
+            and not prose.negated(found.start())
+            and not columns.is_their_word(prose.text, found.span())
+        ):
+            prose.doubt(
+                prose.sentence(found.start()), "does not say how to scale; standard scaling was taken"
+            )
             scale = "standard"
-    for found in prose.find(rf"{SCALED}+ (?:to |on )?(?:the |all |both )*(?:target|label|prediction|encoded|categorical|everything)"):
+    for found in prose.find(
+        rf"{SCALED}+ (?:to |on )?(?:the |all |both )*(?:target|label|prediction|encoded|categorical|everything)"
+    ):
         prose.doubt(prose.sentence(found.start()), "only numeric features can be scaled here")
     groups["numeric"]["scale"] = scale
     groups["categorical"]["encode"] = _choice(prose, columns, _ENCODERS, ENCODED)
-    if dropped := prose.take(rf"\bdrop{_SET_TO}[\"']?(first|if_binary)\b(?! rows?| \d)|\bdrop\w* the (first) (?:category|level|dummy)"):
+    if dropped := prose.take(
+        rf"\bdrop{_SET_TO}[\"']?(first|if_binary)\b(?! rows?| \d)|\bdrop\w* the (first) (?:category|level|dummy)"
+    ):
         groups["categorical"]["drop"] = (dropped[0][1] or dropped[0][2]).lower()
-    if prose.take(rf"handle_unknown{_SET_TO}[\"']?error|\b(?:rais\w+ an error|fail\w*) (?:on|for) (?:unknown|unseen)"):
+    if prose.take(
+        rf"handle_unknown{_SET_TO}[\"']?error|\b(?:rais\w+ an error|fail\w*) (?:on|for) (?:unknown|unseen)"
+    ):
         groups["categorical"]["unknown"] = "error"
     prose.take(rf"handle_unknown{_SET_TO}[\"']?ignore|\bnon-?sparse")
-    prose.take(rf"sparse(?:[ _]output)?{_SET_TO}[\"']?(?:false|(?:turned |switched )?off|disabled)|(?:disabl\w+|turn\w* off) sparse")
+    prose.take(
+        rf"sparse(?:[ _]output)?{_SET_TO}[\"']?(?:false|(?:turned |switched )?off|disabled)|(?:disabl\w+|turn\w* off) sparse"
+    )
     return groups
 
 
@@ -175,7 +207,9 @@ def _parameters(prose: Prose, name: str, since: int) -> dict[str, Any]:
     params = {}
     for key in sorted(parameters(name).keys() - {"random_state"}, key=len, reverse=True):
         spoken = "|".join(filter(None, [key.replace("_", "[ _]"), _PARAMETER_WORDS.get(key)]))
-        for found in prose.find(rf"(?<![\w-])(?:{spoken})\b(?P<joint>{_SET_TO})(?P<value>{_VALUE})", (since, len(prose.rest))):
+        for found in prose.find(
+            rf"(?<![\w-])(?:{spoken})\b(?P<joint>{_SET_TO})(?P<value>{_VALUE})", (since, len(prose.rest))
+        ):
             # A bare word is a value only after "=" or "set to": "the loss of rows" sets nothing.
             if not found["value"][0].isalpha() or re.search(r"=|set to", found["joint"]):
                 params[key] = _literal(found["value"])
@@ -203,7 +237,9 @@ def read_estimator(prose: Prose, columns: Columns, task: str | None) -> Estimato
         if is_prose and prose.says(r"\d $", (0, start)) and chosen:
             continue
         prose.mark((start, start - length))
-        glossed = is_prose and any(not other[0] and prose.sentence(other[2]) == prose.sentence(start) for other in named)
+        glossed = is_prose and any(
+            not other[0] and prose.sentence(other[2]) == prose.sentence(start) for other in named
+        )
         if not glossed and not prose.negated(start) and not name.startswith("MultiOutput"):
             chosen.setdefault(name, start)
     if not chosen:
@@ -215,7 +251,9 @@ def read_estimator(prose: Prose, columns: Columns, task: str | None) -> Estimato
 
 
 def read_seed(prose: Prose) -> int | None:
-    found = prose.take(rf"\b(?:random[ _]state|(?:random )?seed(?:ed)?)(?: it| value| parameter)?(?: with)?{_SET_TO}[\"']?(\d+)")
+    found = prose.take(
+        rf"\b(?:random[ _]state|(?:random )?seed(?:ed)?)(?: it| value| parameter)?(?: with)?{_SET_TO}[\"']?(\d+)"
+    )
     found += prose.take(r"\b(\d+) (?:as|for) (?:the |its )?[\"']?(?:random[ _]state|(?:random )?seed)")
     if len({match[1] for match in found}) > 1:
         prose.doubt(prose.sentence(found[-1].start()), "gives a second seed")
