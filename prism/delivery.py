@@ -7,12 +7,14 @@ from concurrent.futures import ThreadPoolExecutor
 from typing import Any, NamedTuple
 
 import numpy as np
+import pandas as pd
 
 from prism.choice import Choice, Pick
 from prism.context import RunContext
 from prism.export.script import render
 from prism.files import write_bytes, write_text
-from prism.folder import FIT, PREDICTION, SCRIPT
+from prism.folder import FIT, INTERVALS, PREDICTION, SCRIPT
+from prism.forecasting.intervals import intervals
 from prism.intake import Dataset
 from prism.jobs import JobFailed, call, checked_predictions
 from prism.runtime.reading import write_table
@@ -38,6 +40,7 @@ class Delivery:
         self.data = data
         self.fitted: dict[tuple[str, str], Fitted] = {}
         self.results: dict[str, tuple[np.ndarray, np.ndarray]] = {}
+        self.forecasts: dict[str, pd.DataFrame] = {}
         self.choices = {problem.name: Choice(problem) for problem in data.problems}
         if data.rows is not None:
             for problem in data.problems:
@@ -129,6 +132,20 @@ class Delivery:
         write_text(folder / FIT / SCRIPT, script)
         if data.rows is not None:
             write_table(prediction_table(data.rows, data.layout, self.results), folder / PREDICTION)
+
+    def write_intervals(self) -> None:
+        data = self.data
+        if not data.profile.series or data.rows is None or data.X_new is None:
+            return
+        table = prediction_table(data.rows, data.layout, self.results)
+        for name, choice in self.choices.items():
+            found = intervals(choice.problem, choice.predictions, data.X_new, self.results[name][1])
+            self.forecasts[name] = found
+            table = pd.concat([table, found.drop(columns="value").add_prefix(f"{name}_")], axis=1)
+        if any(found.shape[1] > 1 for found in self.forecasts.values()):
+            write_table(table, self.run.folder / INTERVALS)
+        else:
+            self.run.note("There are no intervals, because there is too little backtest to make them from.")
 
     def remove_unused_fits(self) -> None:
         used = {self.fit_file(name, pick) for name, choice in self.choices.items() for pick in choice.picks}

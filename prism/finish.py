@@ -9,6 +9,7 @@ from typing import Any
 from prism.choice import Choice, choose, postprocessed
 from prism.delivery import COMBINE_SECONDS, Delivery
 from prism.diagnostics import estimate, importance
+from prism.forecasting.plot import last_value_score, plot_data
 from prism.journal import Proposal, Trial
 from prism.problem import Problem
 from prism.record import base_record, trial_record
@@ -78,6 +79,7 @@ class Finish:
             retries = (self.retry(choice, name in blending) for name, choice in broken.items())
             pending = [choice for choice in retries if choice]
         self.delivery.write()
+        self.delivery.write_intervals()
         self.delivery.remove_unused_fits()
         self.exported = True
 
@@ -194,6 +196,16 @@ class Finish:
             "blocks": {key: block.to_dict() for key, block in blocks.items()},
         }
 
+    def forecast_record(self, choice: Choice) -> dict[str, Any]:
+        problem, delivery = choice.problem, self.delivery
+        if not problem.ctx["series"] or not self.exported:
+            return {}
+        forecast = delivery.forecasts.get(problem.name)
+        return {
+            "forecast": plot_data(problem, choice.predictions, delivery.data.X_new, forecast),
+            "naive": last_value_score(problem),
+        }
+
     def target_record(self, choice: Choice) -> dict[str, Any]:
         problem, metric = choice.problem, choice.problem.metric
         members = [
@@ -217,6 +229,7 @@ class Finish:
             "rows": problem.total_rows,
             "searched_rows": len(problem.y),
             **estimate(choice),
+            **self.forecast_record(choice),
             "members": members,
             "adjustments": [block.key for block, _ in choice.adjustments],
             "importance": self.importance.get(problem.name),

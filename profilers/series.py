@@ -239,6 +239,7 @@ def with_series(timeline: Timeline, series: np.ndarray, varying: list[str]) -> P
         "time": time,
         "entities": timeline.entities,
         "formats": [] if counter else timeline.plan["time"]["formats"],
+        "counter": counter,
         "frequency": f"step of {spacing.days * 86400:g}" if counter else str(spacing),
         "step_days": spacing.days,
         "periods": [] if counter else spacing.periods,

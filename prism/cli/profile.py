@@ -24,6 +24,10 @@ def profile(
     id_column: Annotated[str | None, typer.Option("--id", help="The row id.", metavar="COL")] = None,
     task: Annotated[str | None, typer.Option(help="classification, regression or forecasting.")] = None,
     metric: Annotated[str | None, typer.Option(help="As for `prism run`.", metavar="NAME")] = None,
+    time: Annotated[str | None, typer.Option(help="The time column.", metavar="COL")] = None,
+    entity: Annotated[list[str] | None, typer.Option(help="Tells series apart.", metavar="COL")] = None,
+    horizon: Annotated[int | None, typer.Option(help="Steps to forecast.", metavar="N")] = None,
+    resample: Annotated[str | None, typer.Option(help="As for `prism run`.", metavar="RULE:AGG")] = None,
     as_json: Annotated[bool, typer.Option("--json", help="Print the whole profile as JSON.")] = False,
     separator: options.Separator = None,
     decimal: options.Decimal = None,
@@ -34,8 +38,9 @@ def profile(
     dayfirst: options.DayFirst = None,
 ) -> None:
     """Show a table's column kinds, the task, and the challenges with their evidence."""
-    import profilers
+    from prism.forecasting.timeline import profile_table
     from prism.runtime.reading import read_table
+    from prism.settings import Settings
 
     reading = options.reading_options(
         separator=separator,
@@ -45,16 +50,26 @@ def profile(
         sheet=sheet,
         table=table,
     )
-    targets = target or []
-    verbatim = [*targets, *filter(None, [id_column])]
-    found = profilers.profile(
-        read_table(file, verbatim=verbatim, options=reading, id_column=id_column),
-        targets,
-        test=read_table(test, verbatim=True, options=reading, id_column=id_column) if test else None,
+    settings = Settings(
+        tuple(target or ()),
         task=task,
         metric=metric,
-        id_column=id_column,
-        dayfirst=dayfirst,
+        time=time,
+        entity=tuple(entity or ()),
+        horizon=horizon,
+        resample=resample,
+    )
+    verbatim = [*settings.target, *settings.entity, *filter(None, [id_column])]
+    found, _ = profile_table(
+        read_table(file, verbatim=verbatim, options=reading, id_column=id_column),
+        settings,
+        {
+            "test": read_table(test, verbatim=True, options=reading, id_column=id_column) if test else None,
+            "task": task,
+            "metric": metric,
+            "id_column": id_column,
+            "dayfirst": dayfirst,
+        },
     )
     if as_json:
         print(json.dumps({"format": FORMAT, **found.to_dict()}, indent=1))

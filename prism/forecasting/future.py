@@ -55,7 +55,7 @@ def next_times(past: pd.DatetimeIndex, timeline: Timeline, steps: int) -> pd.Dat
         return pd.date_range(last + step, periods=steps, freq=step)
 
     def slots(times: pd.DatetimeIndex) -> np.ndarray:
-        return np.asarray(times.dayofweek * 24 + times.hour * (spacing.days < 1))
+        return np.asarray(times.day_of_week * 24 + times.hour * (spacing.days < 1))
 
     # A day or an hour that the history skips week after week is a closing time, and is skipped here too.
     seen = np.bincount(slots(past), minlength=168)

@@ -13,15 +13,16 @@ LEAST_ERRORS = 5
 
 
 def intervals(
-    problem: Problem, backtested: np.ndarray, X_new: pd.DataFrame, forecast: np.ndarray
+    problem: Problem, backtested: np.ndarray | None, X_new: pd.DataFrame, forecast: np.ndarray
 ) -> pd.DataFrame:
-    """Lower and upper bounds at each of `LEVELS`; empty if the backtests hold too few errors.
+    """The forecast as `value`, then its bounds at each of `LEVELS` if the backtests hold enough errors.
 
     Errors are put on one scale by how much their series moved before the origin and by how far ahead they
     were. The bounds are quantiles of their size, as in split conformal prediction.
     """
-    if len(backtested) < LEAST_ERRORS:
-        return pd.DataFrame(index=range(len(forecast)))
+    columns = {"value": forecast}
+    if backtested is None or len(backtested) < LEAST_ERRORS:
+        return pd.DataFrame(columns)
     parts = [scale_and_distance(problem, fold.train, problem.X.iloc[fold.valid]) for fold in problem.folds]
     scale, distance = np.concatenate(parts, axis=1)
     errors = np.abs(problem.truth - backtested) / scale
@@ -34,12 +35,11 @@ def intervals(
     sizes = np.sort(errors / distance**growth)
     scale, distance = scale_and_distance(problem, np.arange(len(problem.y)), X_new)
     least = 0.0 if problem.y.min() >= 0 else -np.inf
-    columns = {}
     for level in LEVELS:
         rank = min(int(np.ceil((len(sizes) + 1) * level / 100)), len(sizes))
         width = sizes[rank - 1] * scale * distance**growth
-        columns[f"{problem.name}_lower_{level}"] = np.minimum(np.maximum(forecast - width, least), forecast)
-        columns[f"{problem.name}_upper_{level}"] = forecast + width
+        columns[f"lower_{level}"] = np.minimum(np.maximum(forecast - width, least), forecast)
+        columns[f"upper_{level}"] = forecast + width
     return pd.DataFrame(columns)
 
 

@@ -9,7 +9,7 @@ class CalendarProfile:
     def cells(self, X):
         """Each row's series, then its series and calendar slot."""
         when = X[self.time].dt
-        slot = when.month if self.step > 1.5 else when.dayofweek * 24 + when.hour * (self.step < 0.9)
+        slot = when.month if self.step > 1.5 else when.day_of_week * 24 + when.hour * (self.step < 0.9)
         keys = [X[self.entities].assign(_=value) for value in (0, slot.astype(float))]
         return [pd.util.hash_pandas_object(key, index=False).to_numpy() for key in keys]
 

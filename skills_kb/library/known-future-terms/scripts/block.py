@@ -31,7 +31,7 @@ class KnownFutureTerms:
     def terms(self, X):
         X = X.sort_values(self.time, kind="stable")
         raw, series = X[self.names], [np.zeros(len(X)), *(X[name].cat.codes for name in self.entities)]
-        level = raw.groupby(series).ffill().fillna(self.medians)
+        level = raw.groupby(series).ffill().groupby(series).bfill().fillna(self.medians)
         terms = [level, raw.sum(axis=1), raw[self.below].max(axis=1), raw[self.above].min(axis=1)]
         if self.ordered:
             terms += [level.groupby(series).diff(shift) for shift in (1, -1)]

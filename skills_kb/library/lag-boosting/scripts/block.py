@@ -36,7 +36,9 @@ class LagBoosting:
         when = X[self.ctx["time"]].dt
         known = [X[name] for name in self.ctx["numeric"]]
         codes = [X[name].cat.codes for name in self.ctx["categorical"]]
-        return np.column_stack([lags, when.dayofweek, when.day, when.dayofyear, when.hour, *known, *codes])
+        return np.column_stack(
+            [lags, when.day_of_week, when.day, when.day_of_year, when.hour, *known, *codes]
+        )
 
     def fit(self, X, y):
         rng, (steps, groups) = np.random.default_rng(self.ctx["seed"]), self.grouped(X)

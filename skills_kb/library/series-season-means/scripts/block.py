@@ -9,7 +9,7 @@ class SeriesSeasonMeans:
 
     def groups(self, X):
         when = X[self.time].dt
-        slot = (when.month if self.monthly else when.dayofweek * 24 + when.hour).astype(float)
+        slot = (when.month if self.monthly else when.day_of_week * 24 + when.hour).astype(float)
         return [pd.util.hash_pandas_object(X[self.entities].assign(_=key), index=False) for key in (0, slot)]
 
     def with_means(self, X, series, cell):

@@ -8,7 +8,7 @@ class TopDown:
 
     def keys(self, X):
         when = X[self.time].dt
-        slot = when.month if self.step > 1.5 else when.hour if self.step < 0.9 else when.dayofweek
+        slot = when.month if self.step > 1.5 else when.hour if self.step < 0.9 else when.day_of_week
         series = pd.util.hash_pandas_object(X[self.entities].assign(_=0), index=False)
         return series.to_numpy(), slot.fillna(-1).to_numpy()
 
