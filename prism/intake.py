@@ -53,6 +53,8 @@ def load(run: RunContext, seconds: float, cores: int) -> Dataset:
         ],
     }
     table = load_training(run.train, layout)
+    if "decimal_with" in table.attrs:
+        layout["decimal_with"] = table.attrs["decimal_with"]
     named = [
         *settings.target,
         *settings.drop,
@@ -67,6 +69,8 @@ def load(run: RunContext, seconds: float, cores: int) -> Dataset:
         require_columns([settings.id], test.columns, "the table to predict")
     if test is not None and test.empty:
         raise InputError("The table to predict has no rows.")
+    if test is not None and "doubt" in test.attrs:
+        table.attrs.setdefault("doubt", test.attrs["doubt"])
 
     options: dict[str, Any] = {
         "test": None if test is None else test.drop(columns=list(settings.target), errors="ignore"),

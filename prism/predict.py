@@ -54,6 +54,8 @@ def predict_rows(
             rows = load_rows(source, {**layout, "reading": reading or {}})
         if rows.empty:
             raise InputError("The table to predict has no rows.")
+        if "doubt" in rows.attrs:
+            raise InputError(rows.attrs["doubt"])
         return prediction_table(rows, layout, SavedRun(folder, record, sandbox, train, say).results(rows))
 
 

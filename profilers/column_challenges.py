@@ -79,6 +79,12 @@ def _sentinel_share(column: Measured) -> float | None:
         apart = np.abs(rest - end).min() > np.ptp(np.percentile(rest, [5, 95])) / 2
         if (apart and abs(end) > 1) or (end < 0 <= rest.min() and len(rest) < 0.99 * len(values)):
             return 1 - len(rest) / len(values)
+    # A zero far below all other values, as in a blood pressure of 0, is a blank that was filled in.
+    if column.column.figures["min"] == 0 and column.column.distinct > 10:
+        rest = column.known[column.known != 0]
+        zeros = len(column.known) - len(rest)
+        if 2 <= zeros < len(rest) and np.percentile(rest, 1) > 1.5 * rest.std():
+            return zeros / len(column.known)
     return None
 
 

@@ -55,7 +55,7 @@ def profile(
     if doubt := train.attrs.get("doubt"):
         if not unattended:
             raise InputError(doubt)
-        warnings.append(f"{doubt} Took {train.attrs['decimal']!r}.")
+        warnings.append(f"{doubt} Took the likelier.")
 
     described = [describe_target(train[name], task, metric) for name in targets]
     names = [name for name in train if name not in targets and (name not in ignore or name == group)]
@@ -72,7 +72,9 @@ def profile(
         if name not in lost
     }
 
-    rows = sample_rows(len(train), len(columns), seed)
+    # Rows without any target are never learned from, so they must not set the size or show a shift.
+    labelled = np.flatnonzero(np.any([np.isfinite(y) for _, y in described] or [[True] * len(train)], axis=0))
+    rows = labelled[sample_rows(len(labelled), len(columns), seed)]
     measured = _measure(columns, train.take(rows), test, group, seed)
     grouping, group, recurs = find_groups(measured, group)
     if task == "forecasting":  # its folds are cut by time, and its entities are features
@@ -82,7 +84,7 @@ def profile(
     features = [column for column in measured if columns[column.name].kind in FEATURE_KINDS]
     duplicates, together = find_duplicates(features)
     challenges = [
-        *size_challenges(len(train), len(features)),
+        *size_challenges(len(labelled), len(features)),
         *column_challenges(features),
         *filter(None, [grouping, duplicates]),
         *find_shift(features),
@@ -95,7 +97,7 @@ def profile(
         notes.append(f"Rows with the same {group!r} share a fold, so the score is for new ones.")
     if together:
         notes.append("Repeated rows share a fold, so the score is for new rows.")
-    if len(rows) < len(train):
+    if len(rows) < len(labelled):
         notes.append(f"Challenges in the features were measured on {len(rows):,} random rows.")
     found = tuple(columns.values())
     return Profile(

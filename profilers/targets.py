@@ -22,6 +22,7 @@ CLASS_METRICS = ("macro_f1", "accuracy", "balanced_accuracy", "roc_auc", "log_lo
 VALUE_METRICS = ("r2", "rmse", "mae", "rmsle")
 CLASS_WORDS = {"class", "label", "category", "type", "cluster", "code", "segment", "species", "id"}
 SCALES = (
+    "normal|mild|moderate|severe|critical",
     "none|very low|minimal|low|mild|medium|mid|moderate|average|normal|high|severe|very high|critical",
     "terrible|very poor|very bad|poor|bad|fair|average|ok|good|very good|great|excellent|outstanding",
     "strongly disagree|very negative|disagree|negative|neutral|agree|positive|strongly agree|very positive",

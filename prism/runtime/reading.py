@@ -1,7 +1,8 @@
 """Read a table from a file, whatever its format, and write one.
 
 Columns come back as numbers, timestamps or text. `frame.attrs` holds `notes` on what was done, the
-file's `decimal` mark, and a `doubt` if that mark had to be guessed.
+file's `decimal` mark, a `doubt` if that mark had to be guessed, and `decimal_with`: as an option, it lets a
+file with the same separator, whose few rows leave the mark open, take this file's.
 """
 
 from __future__ import annotations

@@ -143,6 +143,8 @@ def read_delimited(
         )
     names = column_names([*cells, *[""] * (width - len(cells))], verbatim)
     decimal, doubt = (options["decimal"], None) if options.get("decimal") else guess_decimal(body, separator)
+    if doubt and separator in options.get("decimal_with", ()):
+        decimal, doubt = options["decimal_with"][separator], None
 
     # Only plain numbers are converted here. A leading zero or a 16th digit marks a code, which stays text.
     mark = re.escape(decimal)
@@ -182,7 +184,7 @@ def read_delimited(
         raise InputError(f"{path.name}: {cause}. Check the quotes, or give --separator.") from None
     notes = [f"Took row {header + 1} as the header."] if any(map(any, rows[: max(header, 0)])) else []
     frame = trim_margins(from_frame(frame.set_axis(names, axis=1), verbatim), notes)
-    frame.attrs = {"notes": notes, "decimal": decimal}
+    frame.attrs = {"notes": notes, "decimal": decimal, "decimal_with": {separator: decimal}}
     if doubt:
         frame.attrs["doubt"] = (
             f"In {path.name}, {doubt} could be a decimal or have a thousands mark. "

@@ -60,6 +60,8 @@ def fit_and_predict(layout: dict[str, Any], ensembles: list[Ensemble], train: An
     from threadpoolctl import threadpool_limits
 
     table, rows = load_training(train, layout), load_rows(test, layout)
+    if "doubt" in rows.attrs:
+        print(f"Warning: took {rows.attrs['decimal']!r} for the decimal mark of {test}.", file=sys.stderr)
     features, X_new = typed_frame(table, layout["columns"]), typed_frame(rows, layout["columns"])
     results = {}
     for ensemble in ensembles:

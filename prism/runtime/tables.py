@@ -21,7 +21,8 @@ from profilers.series_history import history_table
 def load_table(source: Any, layout: dict[str, Any], verbatim: list[str]) -> pd.DataFrame:
     if isinstance(source, pd.DataFrame):
         return from_frame(source, verbatim=verbatim)
-    return read_table(source, verbatim=verbatim, options=layout["reading"], id_column=layout["id"])
+    options = {"decimal_with": layout.get("decimal_with", {}), **layout["reading"]}
+    return read_table(source, verbatim=verbatim, options=options, id_column=layout["id"])
 
 
 def load_training(source: Any, layout: dict[str, Any]) -> pd.DataFrame:
