@@ -9,6 +9,6 @@ MODEL = "linear"
 
 
 def table(rng: np.random.Generator) -> pd.DataFrame:
-    mix = rng.dirichlet(np.full(6, 0.5), 500)
+    mix = rng.dirichlet(np.full(12, 0.06), 500)
     X = pd.DataFrame(rng.poisson(mix * rng.lognormal(4, 1.2, (500, 1)))).add_prefix("aisle_")
     return X.assign(target=mix[:, 0] - mix[:, 1])

@@ -1,0 +1,98 @@
+"""What the built-in library holds: its size, its sources, and what it covers."""
+
+import ast
+import csv
+import re
+from collections import Counter
+
+import pytest
+
+from profilers.vocabulary import CHALLENGES
+from skills_kb import Library
+from skills_kb.skill import STAGES, TASKS
+
+LIBRARY = Library.load()
+SKILLS = [skill for skill in LIBRARY.skills if skill.builtin]
+SOURCES = [source for skill in SKILLS for source in skill.sources]
+
+OF_CLASSES = {"class-imbalance", "rare-classes", "many-classes", "ordered-classes"}
+OF_NUMBERS = {"skewed-target", "target-outliers", "zero-inflated", "discrete-target", "bounded-target"}
+OF_SERIES = {
+    *("trend", "seasonality", "random-walk", "level-shift", "intermittent", "time-gaps", "many-series"),
+    *("short-series", "long-horizon", "known-future", "event-table"),
+}
+# Listed by exclusion, so that a new challenge needs a skill for every task until it is placed here.
+NEVER_FOUND = {
+    "classification": OF_NUMBERS | OF_SERIES,
+    "regression": OF_CLASSES | OF_SERIES,
+    "forecasting": OF_CLASSES,
+}
+
+
+def test_every_folder_loads():
+    assert [str(fault) for fault in LIBRARY.faults] == []
+    folders = {path.parent.name for path in SKILLS[0].folder.parent.glob("*/SKILL.md")}
+    assert {skill.name for skill in SKILLS} == folders
+
+
+def test_at_least_150_skills_cite_a_source_and_100_of_those_run():
+    cited = [skill for skill in SKILLS if skill.sources]
+    assert len(cited) >= 150
+    assert sum(skill.executable for skill in cited) >= 100
+
+
+def test_at_least_40_placed_solutions_and_the_playground_are_cited():
+    assert len({source["url"] for source in SOURCES if source["medal"] == "competition"}) >= 40
+    assert any(source["competition"].startswith("playground-series") for source in SOURCES)
+
+
+def test_sources_are_complete_or_said_to_be_absent():
+    for skill in SKILLS:
+        text = skill.section("Sources")
+        assert bool(skill.sources) != text.startswith("No source"), skill.name
+        assert len(skill.sources) == len(re.findall(r"^- ", text, re.MULTILINE)), skill.name
+        for source in skill.sources:
+            assert source.keys() >= {"competition", "place", "medal", "url", "file"}, skill.name
+            assert re.fullmatch(r"https://github\.com/[\w.-]+/[\w.-]+", source["url"]), skill.name
+
+
+def test_citations_agree_with_the_list_of_solutions(shared):
+    with (shared / "reference" / "medal-sources.csv").open(encoding="utf-8") as file:
+        listed = {f"https://github.com/{row['repo']}": row for row in csv.DictReader(file)}
+    for source in SOURCES:
+        if source["medal"] == "competition":
+            row = listed[source["url"]]
+            assert source["competition"] == row["competition"]
+            assert source["place"] in re.split(r",| \(also", row["place"]), source
+
+
+def test_every_skill_explains_itself_and_says_who_wrote_it():
+    for skill in SKILLS:
+        assert skill.origin == "model-distilled", skill.name
+        for heading in ("When it helps", "Why", "Pitfalls"):
+            assert len(skill.section(heading).split()) >= 5, (skill.name, heading)
+
+
+def structure(code):
+    """A block without its names and constants, which is all that a variation of parameters changes."""
+    return tuple(type(node).__name__ for node in ast.walk(ast.parse(code)))
+
+
+def test_no_skill_is_another_with_other_parameters():
+    assert max(Counter(skill.description for skill in SKILLS).values()) == 1
+    shapes = {}
+    for skill in SKILLS:
+        if skill.executable:
+            assert shapes.setdefault(structure(skill.code), skill.name) == skill.name
+
+
+@pytest.mark.parametrize("task", TASKS)
+def test_every_stage_and_challenge_has_a_skill(task):
+    skills = [skill for skill in SKILLS if task in skill.tasks]
+    assert {skill.stage for skill in skills} == set(STAGES)
+    answered = {tag for skill in skills for tag in skill.challenges}
+    assert CHALLENGES.keys() - NEVER_FOUND[task] - answered == set()
+
+
+def test_every_stage_has_a_skill_for_text():
+    assert {skill.stage for skill in SKILLS if "text-columns" in skill.challenges} == set(STAGES)
