@@ -71,7 +71,7 @@ def main(kills: int = 20, seed: int = 0) -> None:
             same = not resumed.returncode and (folder / out / "prediction.csv").read_bytes() == expected
             done, good = done + 1, good + (same and not left)
             print(
-                f"killed at {after:4.1f} s: same prediction {same}, {len(left)} processes left {resumed.stderr}"
+                f"killed at {after:4.1f} s: same result {same}, {len(left)} processes left {resumed.stderr}"
             )
     print(f"{good} of {kills} resumed to the unbroken run's prediction and left no process behind")
     sys.exit(good < kills)
