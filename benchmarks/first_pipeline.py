@@ -5,7 +5,6 @@ python benchmarks/first_pipeline.py [--repeats 7]
 
 from __future__ import annotations
 
-import signal
 import statistics
 import subprocess
 import sys
@@ -39,8 +38,7 @@ def first_score_seconds(folder: Path) -> float:
         assert process.stderr
         next(line for line in process.stderr if "#1 " in line)
         seconds = time.monotonic() - started
-        process.send_signal(signal.SIGINT)
-        process.stderr.read()
+        process.kill()
     return seconds
 
 

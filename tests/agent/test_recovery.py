@@ -28,7 +28,10 @@ def folder(tmp_path):
 
 
 def stopped_after_two_trials(folder, how, trials):
+    # A shell's background job ignores SIGINT, and its children would inherit that.
+    before = signal.signal(signal.SIGINT, signal.default_int_handler)
     process = subprocess.Popen([*PRISM, *arguments(folder, "run", trials)], stderr=subprocess.PIPE, text=True)
+    signal.signal(signal.SIGINT, before)
     while len(list(folder.glob("run/.prism-state/trials/*.npz"))) < 2:
         assert process.poll() is None, process.stderr.read()
         time.sleep(0.01)

@@ -72,14 +72,12 @@ def library():
 @pytest.mark.parametrize("features", [(), ("target-encoding",), ("neighbour-target-features",)])
 def test_shuffled_labels_score_at_chance(sandbox, tmp_path, library, features):
     rng = np.random.default_rng(0)
-    shops = [
-        f"shop {name}" for name in rng.choice([a + b for a in "abcdefghijklmno" for b in "pqrstuvwxyz"], 800)
-    ]
-    table = pd.DataFrame({"shop": shops, "x": rng.normal(size=800), "z": rng.normal(size=800)})
+    shops = ["".join(letters) for letters in rng.choice(list("abcdefghi"), (2000, 3))]
+    table = pd.DataFrame({"shop": shops, "x": rng.normal(size=2000), "z": rng.normal(size=2000)})
     table["y"] = rng.permutation(np.where(table["x"] > 0, "a", "b"))
     run, problem = open_problem(table, "y", sandbox, tmp_path, metric="roc_auc")
     trial = attempt(run, problem, *(skill_block(library.get(name)) for name in (*features, "lightgbm")))
-    assert trial.score == pytest.approx(0.5, abs=0.06)
+    assert trial.score == pytest.approx(0.5, abs=0.05)
 
 
 def test_a_block_finds_no_validation_label_other_fold_file_or_variable(tmp_path, monkeypatch):
