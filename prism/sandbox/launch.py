@@ -188,7 +188,7 @@ class ForkServer:
                     pass_fds=[theirs.fileno()],
                     start_new_session=True,  # out of reach of the terminal's Ctrl-C
                 )
-            code = sources("codec", "child", "syscalls", "confine", "usage", "server")
+            code = sources("codec", "child", "syscalls", "confine", "usage", "rehearsal", "server")
             self._attend(name, process, ours, json.dumps({"sources": code, "settings": settings}).encode())
 
     def _attend(

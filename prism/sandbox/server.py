@@ -25,6 +25,7 @@ from typing import Any, NoReturn
 
 from . import child, usage
 from .confine import CONFINEMENTS, remove_tree, signal_at_parents_death
+from .rehearsal import rehearse
 
 # Threads for the job, and a bit for each of the `lazy` modules that is worth importing by now.
 REQUEST = struct.Struct("<IQ")
@@ -77,6 +78,9 @@ class Server:
         for name in modules:
             with contextlib.suppress(Exception):  # the job that needs it will meet the error itself
                 importlib.import_module(name)
+        if "sklearn.compose" in modules:
+            with contextlib.suppress(Exception):
+                rehearse()
         # Each of these looks at the machine once in a process, which takes longer than a small fit.
         with contextlib.suppress(Exception):
             if "numpy" in sys.modules:

@@ -100,3 +100,14 @@ def test_joblib_runs_in_parallel_or_falls_back(isolating):
         "import joblib; return joblib.Parallel(2, prefer='threads')(joblib.delayed(abs)(i) for i in (-1, -2))"
     )
     assert value_of(isolating, body, threads=2) == [1, 2]
+
+
+def test_encoding_a_table_imports_nothing_more(sandbox):
+    body = """
+        from sklearn.compose import make_column_transformer
+        from sklearn.preprocessing import StandardScaler
+        before = set(sys.modules)
+        make_column_transformer((StandardScaler(), ["x"])).fit_transform(p)
+        return sorted(set(sys.modules) - before)
+    """
+    assert value_of(sandbox, body, pd.DataFrame({"x": [1.0, 2.0]})) == []
