@@ -54,7 +54,10 @@ class Record:
             try:
                 record._absorb(json.loads(text))
             except (ValueError, KeyError, TypeError, AttributeError):
-                raise SkillError(f"{file} is not a skill record of format {FORMAT}; learn it again") from None
+                raise SkillError(
+                    f"{file} is not a skill record of format {FORMAT}. "
+                    "If it was one, delete it and run `prism skills learn` again."
+                ) from None
         return record
 
     def _absorb(self, saved: dict) -> None:

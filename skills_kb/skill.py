@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from skills_kb.errors import SkillError
+from skills_kb.storage import decoded
 
 BLOCK_STAGES = ("rows", "clean", "features", "target", "model", "postprocess")
 STAGES = (*BLOCK_STAGES, "validation", "ensemble")
@@ -104,15 +105,13 @@ def satisfies(version: str | None, requirement: str) -> bool:
 
 def read_text(path: Path) -> str:
     try:
-        return path.read_text(encoding="utf-8-sig")
-    except UnicodeDecodeError:
-        raise SkillError(f"{path} is not UTF-8 text") from None
+        return re.sub(r"\r\n?", "\n", decoded(path.read_bytes()))
     except OSError as error:
         raise SkillError(f"{path} cannot be read: {error.strerror}") from None
 
 
 def split_front_matter(text: str) -> tuple[str, str]:
-    found = re.match(r"---[ \t]*\n(.*?)^---[ \t]*$", text, re.DOTALL | re.MULTILINE)
+    found = re.match(r"\s*---[ \t]*\n(.*?)^---[ \t]*$", text, re.DOTALL | re.MULTILINE)
     if not found:
         raise SkillError("SKILL.md does not start with front matter between two --- lines")
     return found[1], text[found.end() :].strip() + "\n"
