@@ -10,7 +10,7 @@ from prism.blocks import Block, Pipeline
 from prism.context import RunContext
 from prism.journal import Journal, Trial
 from prism.problem import Problem
-from skills_kb import Library, Skill
+from skills_kb import Library, Record, Skill
 
 JOB_SECONDS = 0.05
 # The table size at which a skill's `cost` holds as stated, whatever its `cost-growth`.
@@ -23,8 +23,9 @@ class Costs:
     """Starts from each skill's stated cost. Measured times refine it, except under `--trials`, where
     nothing may depend on the clock."""
 
-    def __init__(self, run: RunContext, library: Library, journal: Journal) -> None:
+    def __init__(self, run: RunContext, library: Library, journal: Journal, record: Record) -> None:
         self.run = run
+        self.record = record
         self.skills = {skill.name: skill for skill in library.skills}
         self.journal = journal
         self.measures = run.settings.trials is None
@@ -63,6 +64,16 @@ class Costs:
     def trial_seconds(self, problem: Problem, pipeline: Pipeline) -> float:
         """Wall time of a full trial while other trials keep the remaining slots busy."""
         return self.fold_seconds(problem, pipeline) * max(1, len(problem.folds) / self.run.sandbox.slots)
+
+    def overrun(self, problem: Problem, block: Block | None) -> float:
+        """What the record adds to a trial's stated time. It orders the search, but guards no deadline,
+        since it is a mean over tables of every size."""
+        fit = problem.fit_seconds / self.run.threads**0.7
+        if not (block and fit and (skill := self.skill(block))):
+            return 0.0
+        stated = self.stated(problem, [block]) / fit
+        folds = max(1, len(problem.folds) / self.run.sandbox.slots)
+        return (self.record.cost(skill, stated) - stated) * fit * folds
 
     def final_seconds(self, problem: Problem, trial: Trial) -> float:
         """Time to fit on all rows; on all cores if the search ran on a sample."""

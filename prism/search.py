@@ -41,7 +41,7 @@ class Search:
         self.library = retriever.library
         self.problems = {problem.name: problem for problem in data.problems if problem.learnable}
         self.finder = Finder(run, retriever, journal, data.profile)
-        self.costs = Costs(run, self.library, journal)
+        self.costs = Costs(run, self.library, journal, retriever.record)
         self.runner = TrialRunner(run)
         self.retrievals: list[dict[str, Any]] = []
         self.cut_short = False

@@ -92,7 +92,9 @@ class SkillAuthor:
         for proposal, chance in options:
             if proposal.pipeline.key not in tried and chance > self.threshold:
                 seconds = self.costs.trial_seconds(brief.problem, proposal.pipeline)
-                value = chance / (1 + seconds / self.seconds)
+                added = proposal.block if proposal.action == "add" else None
+                learned = max(0.0, seconds + self.costs.overrun(brief.problem, added))
+                value = chance / (1 + learned / self.seconds)
                 if value > self.threshold and self.affordable(brief, seconds):
                     worthwhile.append(Option(proposal, value))
         return sorted(worthwhile, key=lambda option: -option.value)
