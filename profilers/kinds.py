@@ -230,4 +230,4 @@ def _are_keys(name: str, cells: list[str], rows: int) -> bool:
         and all(re.fullmatch(r"[A-Za-z0-9]{6,}", cell) for cell in cells)
         and sum(not cell.isalpha() for cell in cells) > len(cells) / 2
     )
-    return len(frames) == 1 or tokens
+    return (len(frames) == 1 and len(cells[0].split()) <= 3) or tokens

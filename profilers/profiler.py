@@ -95,6 +95,11 @@ def profile(
 
     if group is not None:
         notes.append(f"Rows with the same {group!r} share a fold, so the score is for new ones.")
+    elif grouping and test is None:
+        notes.append(
+            f"Rows share values of {grouping.columns[0]!r}. If the rows to predict will have new ones, "
+            "name it with --group, or the score will be too good."
+        )
     if together:
         notes.append("Repeated rows share a fold, so the score is for new rows.")
     if len(rows) < len(labelled):
@@ -143,10 +148,14 @@ def _modality(columns: Sequence[Column], task: str | None) -> Modality:
 def _evident_id(
     columns: Sequence[Column], train: pd.DataFrame, test: pd.DataFrame | None, targets: Sequence[str]
 ) -> str | None:
-    """A unique identifier, by preference one that is named so; it may be in the test table alone."""
+    """A unique identifier, by preference one that is named so; it may be in the test table alone. Failing
+    that, a first column of unique names or codes, which stays a feature for the sake of their parts."""
     names = [column.name for column in columns if column.kind == "identifier"]
     if test is not None:
         names += [name for name in test if name not in train and name not in targets and is_id_name(name)]
+    if not names:
+        short = [c for c in columns[:1] if c.kind in ("categorical", "text") and c.figures["words"] < 4]
+        names = [column.name for column in short if column.distinct == len(train) >= 20]
     table = train if test is None else test
     unique = [name for name in names if name in table and table[name].is_unique and not table[name].hasnans]
     return min(unique, key=lambda name: (name.startswith("Unnamed"), not is_id_name(name)), default=None)
