@@ -15,7 +15,6 @@ MATRIX_CLASSES = 15
 LISTED_CLASSES = 100
 IMPORTANT_COLUMNS = 15
 LISTED_COLUMNS = 300
-UNTRIED_SKILLS = 3
 # Where the run went, and how it was watched, say nothing about the result.
 UNSHOWN_SETTINGS = ("out", "quiet", "resume", "overwrite", "save_fit")
 
@@ -84,7 +83,7 @@ def outcome(trial: Entry) -> str:
         return "dropped early"
     if trial["status"] != "scored":
         return f"failed: {trial['status']}"
-    return "in the ensemble" if trial["in_ensemble"] else "kept" if trial["kept"] else "not used"
+    return "in the ensemble" if trial["in_ensemble"] else "built on" if trial["kept"] else "not used"
 
 
 def used_keys(target: Entry) -> list[str]:
@@ -118,29 +117,24 @@ def challenges(record: Entry, target: Entry, trials: Sequence[Entry]) -> list[En
         retrieved = dict.fromkeys(hit["skill"] for hit in hits if tag and hit["challenge"] == tag)
         skills = [skill_entry(record, name, own, name in used) for name, own in tried.items()]
         skills.sort(key=lambda skill: not skill["used"])
-        untried = [name for name in retrieved if name not in tried][:UNTRIED_SKILLS]
-        skills += [skill_entry(record, name, [], name in used) for name in untried]
+        untried = {name: about(record, name)["description"] for name in retrieved if name not in tried}
         if tag or skills:
-            entries.append({**challenge, "meaning": CHALLENGES.get(tag, ""), "skills": skills})
+            entries.append(
+                {**challenge, "meaning": CHALLENGES.get(tag, ""), "skills": skills, "untried": untried}
+            )
     return entries
+
+
+def about(record: Entry, skill: str) -> Entry:
+    """An LLM may name a skill that the library lacks."""
+    return record["skills"].get(skill, {"description": "", "sources": []})
 
 
 def skill_entry(record: Entry, name: str, trials: Sequence[Entry], used: bool) -> Entry:
     """A skill with its most telling trial: one that was delivered, or else the one that gained most."""
-    best = max(
-        trials,
-        key=lambda t: (t["in_ensemble"], t["kept"], t["status"] == "scored", t["effect"] or 0.0),
-        default=None,
-    )
-    about = record["skills"].get(name, {})
-    return {
-        "name": name,
-        "description": about.get("description", ""),
-        "sources": about.get("sources", []),
-        "trial": best,
-        "used": used,
-        "outcome": "in the ensemble" if used else outcome(best) if best else "not tried",
-    }
+    best = max(trials, key=lambda t: (t["in_ensemble"], t["kept"], t["status"] == "scored", t["effect"] or 0))
+    result = "in the ensemble" if used else outcome(best)
+    return {**about(record, name), "name": name, "trial": best, "used": used, "outcome": result}
 
 
 def confusion(classes: list[str], counts: list[list[int]]) -> Entry:
