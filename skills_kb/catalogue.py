@@ -3,16 +3,14 @@
 from __future__ import annotations
 
 import difflib
-import json
 import os
 from collections.abc import Iterable
-from contextlib import suppress
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from skills_kb.errors import SkillError
 from skills_kb.skill import Skill
-from skills_kb.storage import BUILTIN, cache_folder, fingerprint, publish, user_skills
+from skills_kb.storage import BUILTIN, Memo, cache_folder, fingerprint, stamp, user_skills
 
 
 class Fault(NamedTuple):
@@ -33,6 +31,7 @@ class Library:
         self.skills = tuple(self._named[name] for name in sorted(self._named))
         self.faults = tuple(faults)
         self.digest = fingerprint(*(skill.digest for skill in self.skills))
+        self.wording = fingerprint(*(skill.wording for skill in self.skills))
 
     @classmethod
     def load(cls, extra_dirs: Iterable[str | Path] = (), *, builtin: bool = True) -> Library:
@@ -63,15 +62,6 @@ class Library:
         raise SkillError(f"there is no skill named {name!r}; {hint}")
 
 
-def stamp(path: str) -> int:
-    """Changes whenever the file does; 0 if there is none."""
-    try:
-        status = os.stat(path)  # noqa: PTH116 (making a Path costs more than the call)
-    except OSError:
-        return 0
-    return hash((status.st_ino, status.st_mtime_ns, status.st_ctime_ns, status.st_size))
-
-
 def skill_folders(root: Path) -> list[str]:
     """`root` is a folder of skills, or one skill."""
     if (root / "SKILL.md").is_file():
@@ -88,14 +78,9 @@ def scan(root: Path) -> tuple[list[Skill], list[Fault]]:
     folders = skill_folders(root)
     if not folders:
         return [], []
-    parser = [stamp(str(Path(__file__).with_name(name))) for name in ("parsing.py", "skill.py")]
-    path = cache_folder() / "parsed" / f"{fingerprint(str(root))}.json"
-    known: dict[int, list[Any]] = {}
-    with suppress(OSError, ValueError, KeyError, TypeError):
-        saved = json.loads(path.read_bytes())
-        if saved["format"] == parser:
-            known = dict(zip(saved["stamps"], saved["skills"], strict=True))
-    stamps, skills, faults, changed = [], [], [], False
+    memo = Memo(cache_folder() / "parsed" / fingerprint(str(root)), "catalogue", "parsing", "skill")
+    known = memo.load() or {}
+    skills, faults, changed = {}, [], False
     for folder in folders:
         state = hash((stamp(f"{folder}/SKILL.md"), stamp(f"{folder}/scripts/block.py")))
         skill = Skill._make(known[state]) if state in known else None
@@ -107,9 +92,9 @@ def scan(root: Path) -> tuple[list[Skill], list[Fault]]:
             except SkillError as error:
                 faults.append(Fault(Path(folder), str(error)))
                 continue
-        stamps.append(state)
-        skills.append(skill)
+        skills[state] = skill
     if changed:
-        with suppress(OSError):
-            publish(path, json.dumps({"format": parser, "stamps": stamps, "skills": skills}))
-    return skills, faults
+        # Equal values become one object, which is then stored and loaded once.
+        shared: dict[str, Any] = {}
+        memo.save({key: [shared.setdefault(repr(v), v) for v in skill] for key, skill in skills.items()})
+    return list(skills.values()), faults

@@ -43,6 +43,7 @@ class Index:
         if Path(self.embedder).is_dir():
             self.embedder = str(Path(self.embedder).resolve())
         self.folder = cache_folder() / "index" / fingerprint(FORMAT, self.embedder)
+        self.scores = self.folder / "similarities" / library.wording
         self.failure = "PRISM_EMBEDDER is none" if self.embedder == "none" else None
         self.embedded = 0
         self._loaded: dict[str, Sequence[float]] = {}
@@ -51,7 +52,7 @@ class Index:
         self._guard = threading.RLock()
 
     def _path(self, query: str) -> Path:
-        return self.folder / "similarities" / self.library.digest / fingerprint(query)
+        return self.scores / fingerprint(query)
 
     def saved(self, query: str) -> Sequence[float] | None:
         """The query's cosine similarity to each skill, in the library's order, if it is known."""

@@ -4,10 +4,13 @@ from __future__ import annotations
 
 import math
 import re
+from array import array
 from collections import Counter, defaultdict
 from collections.abc import Sequence
+from pathlib import Path
 
 from skills_kb.skill import Skill
+from skills_kb.storage import Memo
 
 STOP_WORDS = frozenset(
     re.findall(
@@ -24,26 +27,41 @@ def terms(text: str) -> list[str]:
     return [SUFFIX.sub("", word) for word in re.findall(r"[^\W_]+", text.lower()) if word not in STOP_WORDS]
 
 
+def postings(skills: Sequence[Skill]) -> dict[str, tuple[bytes, bytes]]:
+    """For each term, the positions of the skills that have it and its weight in each, packed."""
+    documents = [
+        terms(" ".join([skill.name, skill.description, *skill.challenges])) * 2
+        + terms(skill.body.partition("## Pitfalls")[0].partition("## Sources")[0])
+        for skill in skills
+    ]
+    usual = sum(map(len, documents)) / max(len(skills), 1) or 1
+    found: dict[str, tuple[array[int], array[float]]] = defaultdict(lambda: (array("I"), array("f")))
+    for position, words in enumerate(documents):
+        damping = 1.2 * (0.25 + 0.75 * len(words) / usual)
+        for term, count in Counter(words).items():
+            found[term][0].append(position)
+            found[term][1].append(2.2 * count / (count + damping))
+    return {term: (positions.tobytes(), weights.tobytes()) for term, (positions, weights) in found.items()}
+
+
 class Keywords:
-    def __init__(self, skills: Sequence[Skill]) -> None:
+    """`cache` is a file that belongs to exactly these skills."""
+
+    def __init__(self, skills: Sequence[Skill], cache: Path | None = None) -> None:
         self.size = len(skills)
-        self.postings: dict[str, list[tuple[int, float]]] = defaultdict(list)
-        documents = [
-            terms(" ".join([skill.name, skill.description, *skill.challenges])) * 2
-            + terms(skill.body.partition("## Pitfalls")[0].partition("## Sources")[0])
-            for skill in skills
-        ]
-        usual = sum(map(len, documents)) / max(self.size, 1) or 1
-        for position, words in enumerate(documents):
-            damping = 1.2 * (0.25 + 0.75 * len(words) / usual)
-            for term, count in Counter(words).items():
-                self.postings[term].append((position, 2.2 * count / (count + damping)))
+        memo = Memo(cache, "keywords") if cache else None
+        self.postings = memo.load() if memo else None
+        if self.postings is None:
+            self.postings = postings(skills)
+            if memo:
+                memo.save(self.postings)
 
     def scores(self, text: str) -> list[float]:
         scores = [0.0] * self.size
         for term in dict.fromkeys(terms(text)):
-            found = self.postings.get(term, [])
-            rarity = math.log(1 + (self.size - len(found) + 0.5) / (len(found) + 0.5))
-            for position, weight in found:
+            packed = self.postings.get(term, (b"", b""))
+            positions, weights = array("I", packed[0]), array("f", packed[1])
+            rarity = math.log(1 + (self.size - len(positions) + 0.5) / (len(positions) + 0.5))
+            for position, weight in zip(positions, weights, strict=True):
                 scores[position] += rarity * weight
         return scores

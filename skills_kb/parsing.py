@@ -70,6 +70,7 @@ def read_skill(folder: Path, builtin: bool = False) -> Skill:
         recognise=meta.text("recognise"),
         executable=code is not None,
         digest=fingerprint(text, code or ""),
+        wording=fingerprint(name, description, meta.text("challenges"), split_front_matter(text)[1]),
         location=str(folder),
         builtin=builtin,
     )

@@ -85,6 +85,8 @@ class Retriever:
         self._deadline = None if wait is None else time.monotonic() + wait
         self._by_tags = False
         self._stages: dict[str, list[tuple[int, Skill]]] = defaultdict(list)
+        self._eligible: dict[tuple[object, ...], list[tuple[int, Skill]]] = {}
+        self._ranked: dict[tuple[object, ...], list[Hit]] = {}
         for position, skill in enumerate(library.skills):
             self._stages[skill.stage].append((position, skill))
         self.index.start(self._queries)
@@ -118,15 +120,25 @@ class Retriever:
         self._by_tags = self._by_tags or not self._ready(
             [*queries.values()], self._deadline, "challenge tags"
         )
-        similar = (
-            {} if self._by_tags else {tag: self.index.saved(text) or () for tag, text in queries.items()}
-        )
-        hits = [
-            self._judge(skill, position, situation, similar)
-            for position, skill in self._stages[known_stage(stage)]
-            if executable in (None, skill.executable) and situation.calls_for(skill) and situation.fits(skill)
-        ]
-        return sorted(hits, key=lambda hit: -hit.score)[:limit]
+        # A run asks again every round, and between rounds at most a severity changes.
+        table = (stage, situation.task, situation.metric, situation.rows, situation.columns)
+        installed = None if situation.versions is None else frozenset(situation.versions.items())
+        problem = (*table, installed, frozenset(situation.challenges))
+        if problem not in self._eligible:
+            self._eligible[problem] = [
+                (position, skill)
+                for position, skill in self._stages[known_stage(stage)]
+                if situation.calls_for(skill) and situation.fits(skill)
+            ]
+        state = (problem, self._by_tags, *situation.challenges.items(), *queries.items())
+        if state not in self._ranked:
+            similar = {
+                tag: self.index.saved(text) or () for tag, text in queries.items() if not self._by_tags
+            }
+            hits = [self._judge(skill, at, situation, similar) for at, skill in self._eligible[problem]]
+            self._ranked[state] = sorted(hits, key=lambda hit: -hit.score)
+        hits = self._ranked[state]
+        return (hits if executable is None else [h for h in hits if h.skill.executable == executable])[:limit]
 
     def _judge(
         self, skill: Skill, position: int, situation: Situation, similar: Mapping[str, Sequence[float]]
@@ -134,7 +146,7 @@ class Retriever:
         """The chance of paying, moved by up to a fifth each for severity and for similarity."""
         tags = [tag for tag in skill.challenges or skill.requires if tag in situation.challenges]
         if not tags:
-            closest = max([USUAL_SIMILARITY, *(values[position] for values in similar.values())])
+            closest = max([values[position] for values in similar.values()] + [USUAL_SIMILARITY])
             return Hit(skill, self.record.chance(skill, None) * affinity(closest))
         scores = {
             tag: self.record.chance(skill, tag)
@@ -147,7 +159,7 @@ class Retriever:
 
     @cached_property
     def keywords(self) -> Keywords:
-        return Keywords(self.library.skills)
+        return Keywords(self.library.skills, self.index.scores / "keywords")
 
     def search(self, text: str, stage: str | None = None, limit: int | None = 5) -> list[Hit]:
         """Skills for a problem described in words, best first, by meaning and by keywords."""

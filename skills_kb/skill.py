@@ -21,7 +21,8 @@ SOURCE_LINE = re.compile(r"^[-*] +((?:competition|place|medal|url|file): .*)$", 
 class Skill(NamedTuple):
     """A tuple of plain values, so that thousands load from the cache in milliseconds.
 
-    docs/skills.md explains the fields. `digest` covers SKILL.md and the block.
+    docs/skills.md explains the fields. `digest` covers SKILL.md and the block; `wording` only what is
+    searched, so that editing a block or a priority leaves the index warm.
     """
 
     name: str
@@ -45,6 +46,7 @@ class Skill(NamedTuple):
     recognise: str
     executable: bool
     digest: str
+    wording: str
     location: str
     builtin: bool
 

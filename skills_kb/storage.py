@@ -4,9 +4,14 @@ from __future__ import annotations
 
 import codecs
 import hashlib
+import marshal
 import os
+import sys
 import threading
+import zlib
+from contextlib import suppress
 from pathlib import Path
+from typing import Any
 
 BUILTIN = Path(__file__).with_name("library")
 
@@ -56,3 +61,39 @@ def publish(path: Path, content: str | bytes) -> None:
         draft.replace(path)
     finally:
         draft.unlink(missing_ok=True)
+
+
+def stamp(path: str) -> int:
+    """Changes whenever the file does; 0 if there is none."""
+    try:
+        status = os.stat(path)  # noqa: PTH116 (making a Path costs more than the call)
+    except OSError:
+        return 0
+    return hash((status.st_ino, status.st_mtime_ns, status.st_ctime_ns, status.st_size))
+
+
+class Memo:
+    """Plain data in the cache, valid until Python or one of the `modules` that computed it changes.
+
+    `marshal` loads it several times as fast as JSON would, but trusts its input, hence the checksum.
+    """
+
+    def __init__(self, path: Path, *modules: str) -> None:
+        self.path = path
+        stamps = [stamp(str(Path(__file__).with_name(f"{name}.py"))) for name in modules]
+        self.format = zlib.crc32(f"{sys.version} {stamps}".encode())
+
+    def _checksum(self, data: bytes) -> bytes:
+        return zlib.crc32(data, self.format).to_bytes(4)
+
+    def load(self) -> Any:
+        with suppress(OSError):
+            data = self.path.read_bytes()
+            if data[4:] and data[:4] == self._checksum(data[4:]):
+                return marshal.loads(data[4:])
+        return None
+
+    def save(self, value: Any) -> None:
+        data = marshal.dumps(value)
+        with suppress(OSError):
+            publish(self.path, self._checksum(data) + data)

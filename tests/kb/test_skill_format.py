@@ -95,7 +95,7 @@ def test_only_a_changed_skill_is_parsed_again(home, monkeypatch):
     (home / "two" / "scripts" / "block.py").write_text("the second")
     after = Library.load(builtin=False)
     assert parsed == ["two"]
-    assert after.digest != before.digest
+    assert after.digest != before.digest and after.wording == before.wording
     (home / "one").rename(home / "_one")
     assert [skill.name for skill in Library.load(builtin=False).skills] == ["three", "two"]
 
