@@ -18,7 +18,7 @@ class AgeFromYear:
 
     def transform(self, X: pd.DataFrame) -> pd.DataFrame:
         for date, year in self.pairs:
-            X[f"{date}__years_after__{year}"] = X[date].dt.year + X[date].dt.dayofyear / 366 - X[year]
+            X[f"{date}__years_after__{year}"] = X[date].dt.year + X[date].dt.day_of_year / 366 - X[year]
         return X
 
 

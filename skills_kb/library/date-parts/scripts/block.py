@@ -32,8 +32,8 @@ class DateParts:
             "year": date.year,
             "month": date.month,
             "day": date.day,
-            "weekday": date.weekday,
-            "day_of_year": date.dayofyear,
+            "weekday": date.day_of_week,
+            "day_of_year": date.day_of_year,
             "hour": date.hour + date.minute / 60,
         }
 

@@ -8,7 +8,8 @@ import pandas as pd
 
 SCALES = [
     "none,very low,low,mild,medium,moderate,normal,high,severe,very high,extreme,critical",
-    "terrible,very poor,very bad,poor,bad,below average,fair,average,satisfactory,above average,good,very good,excellent",
+    "terrible,very poor,very bad,poor,bad,below average,fair,average,satisfactory,"
+    "above average,good,very good,excellent",
     "no,never,rarely,seldom,occasionally,sometimes,often,frequently,usually,very often,always",
     "never,yearly,quarterly,monthly,weekly,daily",
     "strongly disagree,disagree,neutral,agree,strongly agree",
