@@ -13,7 +13,7 @@ from pathlib import Path
 from evaluation import solvers
 from evaluation.attempt import Attempt
 from evaluation.model import Settings
-from prism.llm.errors import Exhausted, Unavailable
+from prism.llm.errors import Exhausted, Refused, Unavailable
 
 
 def end_with_parent(lifeline: int) -> None:
@@ -45,7 +45,7 @@ def main(order_file: Path) -> int:
         attempt.mark(stopped=str(error))
     except Unavailable as error:
         attempt.mark(llm_failure=str(error))
-    except solvers.SolverError as error:
+    except (solvers.SolverError, Refused) as error:
         attempt.mark(error=str(error))
         return 1
     except Exception as error:

@@ -18,6 +18,7 @@ from evaluation.machines import probe
 from evaluation.model import Settings
 from profilers.errors import InputError
 
+CONNECT_SECONDS = 30.0
 WAIT_SECONDS = 60
 
 
@@ -67,7 +68,7 @@ class Cluster:
         # A task's files are meant to be in its message: scattered data would be lost with a worker.
         warnings.filterwarnings("ignore", "Sending large graph")
         try:
-            self.client = Client(address, timeout=10, set_as_default=False)
+            self.client = Client(address, timeout=CONNECT_SECONDS, set_as_default=False)
         except (OSError, ValueError) as error:
             raise InputError(f"no Dask scheduler answers at {address}: {error}") from None
         try:

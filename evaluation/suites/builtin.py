@@ -42,7 +42,7 @@ def _build(root: Path) -> None:
     shops = []
     for shop, level in (("north", 80), ("south", 120)):
         offer = rng.random(len(days)) < 0.2
-        sales = level + 0.2 * np.arange(len(days)) + 25 * (days.dayofweek >= 5) + 15 * offer
+        sales = level + 0.2 * np.arange(len(days)) + 25 * (days.day_of_week >= 5) + 15 * offer
         sales = (sales + rng.normal(0, 5, len(days))).round()
         shops.append(pd.DataFrame({"date": days, "shop": shop, "offer": offer.astype(int), "sales": sales}))
     frame = pd.concat(shops, ignore_index=True)
