@@ -47,12 +47,14 @@ def descriptions(text: str, name: str) -> list[str]:
     return [found for found in re.findall(pattern, text) if not re.fullmatch(r"\[[^,]*\]\s*", found)]
 
 
+@cache
 def content(text: str) -> Words:
     """Words without fillers. A single letter can be a symbol or a unit, so it stays."""
     found = tokens(re.sub(r"'(?:s|t|ll|re|ve|d|m)\b", "", text))
     return tuple(word for word in found if word not in FILLERS or (len(word) == 1 and word != "a")) or found
 
 
+@cache
 def _passing(words: Words) -> np.ndarray:
     """Which words are ordinary. "Second" and "non" are not, where they qualify a telling word."""
     ordinary = np.array([is_ordinary(word) for word in words])
@@ -113,14 +115,16 @@ class Columns:
         self.spread = Counter(
             word for known in self.aliases.values() for word in {stem(w) for words in known for w in words}
         )
+        self.own = {name: len(known) for name, known in self.aliases.items()}
+        self._score, self._weights = cache(self._similarity), cache(self._rarity)
 
     def learn(self, phrase: str, column: str) -> None:
         """Let later steps use the wording that a filter gave to a column."""
         words = content(phrase)
         known = {stem(word) for alias in self.aliases[column] for word in alias}
         kept = [at for at, word in enumerate(words) if not _passing(words)[at] or stem(word) in known]
-        if kept:
-            self.aliases[column].append(words[kept[0] : kept[-1] + 1])
+        if kept and (alias := words[kept[0] : kept[-1] + 1]) not in self.aliases[column]:
+            self.aliases[column].append(alias)
 
     def is_their_word(self, text: str, span: Span) -> bool:
         """Whether a word such as "median" is part of what a column is called, like "median income"."""
@@ -137,36 +141,43 @@ class Columns:
             for words in known
         )
 
-    def _weights(self, words: Words) -> np.ndarray:
+    def _rarity(self, words: Words) -> np.ndarray:
         """A word that many columns share says less about which one is meant."""
         return np.array([1 / (1 + 0.25 * max(0, self.spread[stem(word)] - 1)) for word in words])
 
     def likeness(self, phrase: str) -> np.ndarray:
-        """For each column, the geometric mean of how much of the phrase it explains and the reverse."""
+        """How well each column suits the phrase. Its own name and description outweigh learned wording."""
         scores = np.zeros(len(self.names))
         if not (words := content(phrase)):
             return scores
-        ordinary = _passing(words)
-        weights = self._weights(words)
         bare = re.sub(r"(?i)^\W*(?:the |columns? )*|(?: columns?)?\W*$", "", phrase)
         for index, name in enumerate(self.names):
             if name in (bare, phrase.strip(" .\n")) or f'"{name}"' in phrase:
                 scores[index] = 2.0
-                continue
-            overlaps = [(alias, *_overlap(words, alias)) for alias in self.aliases[name]]
-            explained = np.max([np.zeros(len(words)), *(found for _, found, _ in overlaps)], axis=0)
-            explained[ordinary & (explained < 0.75)] = 0
-            if not explained.any():
-                continue
-            recall = max(np.average(found, weights=self._weights(alias)) for alias, _, found in overlaps)
-            # Ordinary words surround any name. If they are all that matched, they must be all there is.
-            by_chance = not explained[~ordinary].any()
-            if by_chance and (recall < 0.99 or set(words) <= FILLERS):
-                continue
-            counted = np.where(ordinary & (explained == 0), 1.0 if by_chance else 0.02, weights)
-            precision = np.average(explained, weights=counted)
-            scores[index] = np.sqrt(precision * recall) + 0.4 * (min(precision, recall) > 0.9)
+            else:
+                known = tuple(self.aliases[name])
+                own, learned = self._score(words, known[: self.own[name]]), self._score(words, known)
+                scores[index] = max(own, 0.97 * learned)
         return scores
+
+    def _similarity(self, words: Words, aliases: tuple[Words, ...]) -> float:
+        """The geometric mean of how much of the phrase the column explains, and the reverse."""
+        ordinary = _passing(words)
+        overlaps = [(alias, *_overlap(words, alias)) for alias in aliases]
+        explained = np.max([np.zeros(len(words)), *(found for _, found, _ in overlaps)], axis=0)
+        explained[ordinary & (explained < 0.75)] = 0
+        if not explained.any():
+            return 0.0
+        recall = max(
+            found @ self._weights(alias) / self._weights(alias).sum() for alias, _, found in overlaps
+        )
+        # Ordinary words surround any name. If they are all that matched, they must be all there is.
+        by_chance = not explained[~ordinary].any()
+        if by_chance and (recall < 0.99 or set(words) <= FILLERS):
+            return 0.0
+        counted = np.where(ordinary & (explained == 0), 1.0 if by_chance else 0.02, self._weights(words))
+        precision = explained @ counted / counted.sum()
+        return float(np.sqrt(precision * recall) + 0.4 * (min(precision, recall) > 0.9))
 
     def phrases(self, text: str, span: Span) -> list[tuple[Span, float]]:
         """Cut a list into its items, each with its best likeness. A name may itself hold "," or "and"."""

@@ -10,14 +10,16 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from prism.recipes.offline.prose import DROP, ROWS, Prose, Span, plain
+from prism.recipes.offline.columns import Columns
+from prism.recipes.offline.prose import DROP, FEATURES, ROWS, Prose, Span, plain
 from prism.runtime.recipe import meets
 
 ABOUT_ROWS = rf"\b(?:{ROWS}|filter\w*|ranges?|bounds|(?:{DROP})\w*|allowed|permitted|valid|keep|retain)\b"
 _SCALES = {"thousand": 1e3, "million": 1e6, "billion": 1e9}
 _PLAIN = r"-?(?:\d+(?:\.\d+)?|\.\d+)(?:e[-+]?\d+)?"
 _DIGITS = rf"(?:\d{{4}}-\d\d-\d\d|-?\d{{1,3}}(?:,\d{{3}})+(?!\d)(?:\.\d+)?|{_PLAIN})"
-NUMBER = rf"(?<![\w.])[$€£]?{_DIGITS}(?: (?:{'|'.join(_SCALES)}))?"
+_AMOUNT = rf"[$€£]?{_DIGITS}(?: (?:{'|'.join(_SCALES)}))?"
+NUMBER = rf"(?<![\w.]){_AMOUNT}"
 _SPACED = rf"(?:-?\d{{1,3}}(?: \d{{3}})+(?!\d)(?:\.\d+)?|{NUMBER})"
 _UNIT = r"(?: ?(?!and\b|to\b|or\b)[^\s\d,;:.()\[\]-][^\s,;:()\[\]]*){0,2}?"
 _RANGES = (
@@ -26,30 +28,34 @@ _RANGES = (
     rf"(?P<open>[\[(]) ?(?P<min>{NUMBER}), (?P<max>{NUMBER}) ?(?P<close>\])",
     rf"\bmin(?:imum)?\W+(?:of )?(?P<min>{NUMBER})\W+(?:and )?(?:a )?max(?:imum)?\W+(?:of )?(?P<max>{NUMBER})",
     rf"\bfrom (?P<min>{NUMBER}){_UNIT} (?:up to|to|through) (?P<max>{NUMBER})",
-    rf"(?P<min>{NUMBER})(?: ?[%°]\w?)?(?: (?:up to|to|through) | ?\.{{2,3}} ?)(?P<max>{NUMBER})",
-    rf"(?P<min>{NUMBER})%?(?:-| - )(?P<max>[$€£]?{_DIGITS})(?![\d-])",
+    rf"(?P<min>{NUMBER})(?: ?[%°]\w?)?(?: (?:up to|to|through) |-to-| ?\.{{2,3}} ?)(?P<max>{_AMOUNT})",
+    rf"(?<!\w-)(?P<min>{NUMBER})%?(?:-| - )(?P<max>{_AMOUNT})(?![\d-])",
 )
 _BOUNDS = {
-    "min": r">=|at least|no (?:less|lower|fewer|smaller) than|(?:greater|more) than or equal to|at or above"
+    "min": r">=|at least|no (?:less|lower|fewer|smaller|earlier|younger) than|(?:greater|more) than or equal to|at or above"
     r"|on or after|since|minimum of",
-    "max": r"<=|at most|no (?:more|higher|greater|larger) than|less than or equal to|at or below|up to"
+    "max": r"<=|at most|no (?:more|higher|greater|larger|later|older) than|less than or equal to|at or below|up to"
     r"|on or before|maximum of",
     "above": r">|above|over|after|exceed(?:s|ing)?|(?:greater|more|higher|larger|older|later) than",
     "below": r"<|below|under|before|(?:less|lower|fewer|smaller|younger|earlier) than",
 }
-_OPENER = r"(?:\b(?:one of|either|among|any of|in|from|values?(?: of)?|categories|is|are|be)\b:?|[:=\[{(])"
+_OPENER = (
+    r"(?:\b(?:n?one of|takes?|either|among|any of|in|from|values?(?: of)?|categories|is|are|be)\b:?|[:=\[{(])"
+)
 _JOINT = r"[\"']?(?:,[\"']? ?(?:(?:or|and) )?| (?:or|and) | ?[/|] ?)[\"']?"
 _ITEM = r"(?:(?!\b(?:is|are|be|must|should|between|one of|where|whose|that|or|keep|rows?)\b)[^,;:\[\]{}\n]){1,60}?"
 
 
 @dataclass
 class Condition:
-    """`terms` are fields of a Filter. `subject` is set where it stands inside, as in "0 <= x <= 9"."""
+    """`terms` are fields of a Filter. `subject` is set where it stands inside, as in "0 <= x <= 9",
+    and `outside` where the text gives the complement, as in "below 0 or above 9"."""
 
     span: Span
     terms: dict[str, Any]
     subject: Span | None = None
     absent: list[str] = field(default_factory=list)
+    outside: bool = False
 
     def suits(self, column: pd.Series) -> float:
         """From -1 to about 1. A range suits the column whose values mostly lie in it and fill it."""
@@ -136,6 +142,8 @@ def _widen(text: str, run: Condition) -> None:
         run.absent += _items(lead[1])
     ended = re.search(r"\b(?:or|and) [\"']?[^,]*$", text[run.span[0] : end])
     endings = rf"[\"']?(?:,{_ITEM}){{1,8}}(?=[\]}}])|[\"']?(?:,{_ITEM}){{0,8}},?[\"']? or {_ITEM}(?=[,;.)](?:\W|$)|\n|$)"
+    quoted = r"[\"'](?:,? (?:or |and )?[\"'][^\"'\n]{1,60}[\"'])+"
+    endings = quoted if text[end : end + 1] in "\"'" else endings
     if not ended and (tail := re.match(endings, text[end:])):
         end += tail.end()
         run.absent += _items(tail[0])
@@ -150,10 +158,12 @@ def _lists(prose: Prose, frame: pd.DataFrame, targets: list[str]) -> list[Condit
         for run in _runs(prose.rest, column)
     ]
     found: list[Condition] = []
+    listed: set[str] = set()
     for name, run in sorted(runs, key=lambda pair: -len(set(pair[1].terms["values"]))):
         start, end = run.span
         said = prose.rest[start:end]
-        if said != prose.text[start:end] or not re.search(r"[^\d\s,.-]", re.sub(r"\b(?:and|or)\b", "", said)):
+        is_words = re.search(r"[^\d\s,.-]", re.sub(r"\b(?:and|or)\b", "", said))
+        if said != prose.text[start:end] or not is_words:
             continue
         sentence = prose.sentence(start)
         before = prose.text[sentence[0] : start]
@@ -161,20 +171,28 @@ def _lists(prose: Prose, frame: pd.DataFrame, targets: list[str]) -> list[Condit
         about_rows = prose.says(ABOUT_ROWS, sentence)
         ordered = name not in targets and re.search(r"(?i)\b(?:must|should|one of|either)\b", before)
         if len(run.terms["values"]) == 1:
+            if name in listed:
+                continue
             exact = said == plain(run.terms["values"][0]) or before.endswith(('"', "'"))
             wanted = (opened or re.search(r"one of [^;:]*$", before)) and (about_rows or (ordered and exact))
         else:
             wanted = about_rows or ordered or (name not in targets and opened and said not in frame)
         if wanted:
             _widen(prose.rest, run)
+            run.absent = [value for value in run.absent if value != "etc"]
             run.terms["values"] = list(dict.fromkeys([*run.terms["values"], *run.absent]))
             prose.mark(run.span)
             found.append(run)
+            listed.update([name] * (len(run.terms["values"]) > 1))
     return found
 
 
 def _ranges(prose: Prose) -> list[Condition]:
     found = []
+    low, high = (rf"(?<![a-z])(?:{_BOUNDS[key]}) ?(?P<{key}>{NUMBER})" for key in ("below", "above"))
+    for match in prose.take(f"{low}{_UNIT},? or {high}") + prose.take(f"{high}{_UNIT},? or {low}"):
+        terms = {"min": number(match["below"]), "max": number(match["above"])}
+        found.append(Condition(match.span(), terms, outside=True))
     for match in prose.take(rf"({NUMBER}) ?(<=?) ?([^<>;\n]{{1,80}}?) ?(<=?) ?({NUMBER})"):
         low, high = "min" if match[2] == "<=" else "above", "max" if match[4] == "<=" else "below"
         found.append(Condition(match.span(), {low: number(match[1]), high: number(match[5])}, match.span(3)))
@@ -229,17 +247,36 @@ def _comparisons(prose: Prose) -> list[Condition]:
     return found
 
 
-def find_conditions(prose: Prose, frame: pd.DataFrame, targets: list[str]) -> list[Condition]:
+def _is_in_a_name(prose: Prose, condition: Condition, later: list[Condition]) -> bool:
+    """In "risk (from 1 to 5) is between 2 and 4" the first range says which column is meant."""
+    start, end = condition.span
+    aside = re.search(r"\([^()]*$", prose.text[prose.sentence(start)[0] : start])
+    if aside and (closing := re.match(r"[^()]*\)", prose.text[end:])):
+        end += closing.end()
+    following = next((other.span[0] for other in later if other.span[0] >= end), None)
+    gap = prose.text[end:following]
+    if following is None or re.search(r"[,;.\n]|\b(?:and|or|but|while|with|wh\w+|if|unless|except)\b", gap):
+        return False
+    return bool(aside or re.search(r"(?:[:=]|\b(?:is|are|be|must|should)\b)[\w ]{0,20}$", gap))
+
+
+def find_conditions(prose: Prose, columns: Columns, targets: list[str]) -> list[Condition]:
     """Every condition, in order. Lists come first, since a value such as "18-25" looks like a range."""
-    found = sorted(
-        [*_lists(prose, frame, targets), *_ranges(prose), *_comparisons(prose)], key=lambda c: c.span
-    )
-    # In "risk (on a scale of 1 to 5) is between 2 and 4" the first range is part of the name.
-    for condition, following in zip(found[:], found[1:], strict=False):
-        start, end = condition.span
-        if re.fullmatch(
-            r"[^,;()]{0,12}\)(?:(?!\b(?:and|or)\b)[^,;.()])*", prose.text[end : following.span[0]]
-        ):
-            found.remove(condition)
-            prose.rest = prose.rest[:start] + prose.text[start:end] + prose.rest[end:]
-    return found
+    found = [*_lists(prose, columns.frame, targets), *_ranges(prose), *_comparisons(prose)]
+    found.sort(key=lambda condition: condition.span)
+    said = [prose.text[slice(*condition.span)] for condition in found]
+    naming = [_is_in_a_name(prose, condition, found[at + 1 :]) for at, condition in enumerate(found)]
+    wordings = [text for text, is_name in zip(said, naming, strict=True) if is_name]
+    wordings += [text for texts in columns.described.values() for text in texts]
+    conditions = []
+    for condition, text, is_name in zip(found, said, naming, strict=True):
+        sentence = prose.sentence(condition.span[0])
+        filtering = prose.says(rf"\b(?:{ROWS}|filter(?:ing)?|ranges?|valid|allowed)\b", sentence)
+        listing = prose.says(FEATURES, (sentence[0], condition.span[0])) and not filtering
+        if is_name or (listing and any(text in wording for wording in wordings)):
+            start, end = condition.span
+            prose.rest = prose.rest[:start] + text + prose.rest[end:]
+            prose.names.append(condition.span)
+        else:
+            conditions.append(condition)
+    return conditions

@@ -119,9 +119,8 @@ def _resolve(
         if best in reserved and score.max() >= max(MENTION, others + 0.1):
             continue
         # Words before a colon introduce the list, and a repeat only explains the item before it.
-        if score.max() < CLEAR and re.match(
-            rf"[^,;]*:(?! ?(?:{NUMERIC}|{CATEGORICAL}))", prose.text[span[1] :][:60]
-        ):
+        opening = re.match(rf"([^;.:]*):(?! ?(?:{NUMERIC}|{CATEGORICAL}))", prose.text[span[1] :][:80])
+        if score.max() < CLEAR and opening and not spans and not ("," in opening[1] and telling(opening[1])):
             continue
         if (
             spans

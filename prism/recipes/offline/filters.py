@@ -15,10 +15,12 @@ from prism.recipes.offline.conditions import Condition, find_conditions
 from prism.recipes.offline.prose import BLANK, DROP, KEEP, MARKS, ROWS, Prose, Span, telling
 from prism.runtime.recipe import meets
 
-_GOVERNOR = rf"\b(?:(?P<drop>{DROP})|{KEEP}|must|should|ha(?:s|ve) to|needs? to|valid\b|allow|expected|accept|permi)\w*"
+_OBLIGATION = r"must|should|may|ha(?:s|ve) to|needs? to|valid\b|good\b|allow|expected|accept|permi"
+_GOVERNOR = rf"\b(?:(?P<drop>{DROP})|{KEEP}|{_OBLIGATION})\w*"
 _AGAINST = (
-    r"\b(?:outside|out[ -]of|beyond|violat\w+|breach\w*|breaks?|fails?|unless|except|other than|neither"
-    r"|(?:can)?not(?! (?:missing|null|blank|empty))|never)\b|n't\b(?! (?:missing|null|blank))|!="
+    r"\b(?:outside|out[ -]of|beyond|violat\w+|breach\w*|breaks?|fails?|unless|except|other than|none of"
+    r"|anything but|neither|never|(?:can)?not(?! (?:missing|null|blank|empty)))\b"
+    r"|n't\b(?! (?:missing|null|blank))|!="
 )
 _PASSIVE = rf"(?i)^[^;:]*?\b(?:is|are|be|gets?) (?:(?:{DROP})\w*|invalid|thrown)"
 _OPPOSITE = {"min": "below", "max": "above", "above": "max", "below": "min"}
@@ -28,7 +30,7 @@ _OPPOSITE = {"min": "below", "max": "above", "above": "max", "below": "min"}
 class Rule:
     condition: Condition
     subject: Span
-    drops: bool
+    drops: bool | None
     negated: bool
 
 
@@ -60,27 +62,43 @@ def _subjects(prose: Prose, columns: Columns, span: Span) -> list[Span]:
 
 def _sense(
     prose: Prose, start: int, lead: Span, previous: Rule | None, condition: Condition
-) -> tuple[bool, bool]:
-    """Whether the verb that governs a condition drops rows, and whether the condition is negated."""
+) -> tuple[bool | None, bool]:
+    """Whether the verb that governs a condition drops rows (None if no verb is known to), and whether the
+    condition is negated."""
     governors = [
         found
         for found in re.compile(_GOVERNOR, re.I).finditer(prose.text, start, lead[1])
         # "while keeping rows with missing values," is about something else.
         if not re.match(rf"(?i)[^,;:]*{BLANK}[^,;:]*[,;:]", prose.text[found.end() : lead[1]])
+        and not any(first <= found.start() < last for first, last in prose.names)
     ]
     since = governors[-1].end() if governors else start
-    drops = bool(governors and governors[-1]["drop"] and not prose.negated(governors[-1].start()))
+    drops = bool(governors[-1]["drop"] and not prose.negated(governors[-1].start())) if governors else None
     after = prose.rest[condition.span[1] : prose.sentence(condition.span[1] - 1)[1]]
     if not governors and re.match(_PASSIVE, after):
         drops = True
     heading = prose.text.rfind(":", since, lead[0] if previous and since < lead[0] else lead[1])
-    scopes = [prose.text[since:heading].partition(":")[0]] if heading > since else []
-    scopes = [re.sub(rf"(?i)[^,;(]*{BLANK}[^,;)]*", "", text) if not drops else text for text in scopes]
-    own = re.search(_AGAINST, prose.text[max(since, heading, lead[0]) : lead[1]], re.I)
-    negated = bool(own) != any(re.search(_AGAINST, text, re.I) for text in scopes)
-    if previous and drops and not own and since < lead[0] and len(condition.terms) > 1:
+    scope = prose.text[since:heading].partition(":")[0] if heading > since else ""
+    scope = re.sub(rf"(?i)[^,;(]*{BLANK}[^,;)]*", "", scope)
+    own = re.search(_AGAINST, prose.text[max(since, heading, lead[0]) : lead[1]], re.I) or condition.outside
+    negated = bool(own) or bool(re.search(_AGAINST, scope, re.I))
+    if previous and drops is not False and not own and since < lead[0] and len(condition.terms) > 1:
         negated = previous.negated
-    return drops, negated
+    # Nobody asks for the rows outside a range without saying "keep".
+    return (True if drops is None and negated else drops), negated
+
+
+def _own_subjects(prose: Prose, columns: Columns, lead: Span, tail: Span) -> list[Span]:
+    """The subject comes before its condition or, as in "1 to 5 for the rating", after it."""
+    before = _subjects(prose, columns, lead)
+    after = re.match(r"(?:\([^()]*\)|[^,;:()])+?(?=[,;]| and | or |\.?\s*$)", prose.rest[slice(*tail)])
+    if after:
+        span = (tail[0], tail[0] + after.end())
+        named = max((columns.likeness(prose.rest[slice(*part)]).max() for part in before), default=0)
+        margin = 0 if re.search(r"\bfor\b", after[0]) else 0.3
+        if named < CLEAR and columns.likeness(after[0]).max() >= max(MENTION, named + margin):
+            return [span]
+    return before
 
 
 def _rules(prose: Prose, columns: Columns, conditions: list[Condition]) -> list[Rule]:
@@ -97,32 +115,24 @@ def _rules(prose: Prose, columns: Columns, conditions: list[Condition]) -> list[
             r"(?i)(?:\([^()]*\)|[^,;])*?((?:[,;]| and\b| or\b| but\b)+)", prose.rest[slice(*lead)]
         )
         if previous and joint:
-            prose.mark((before, before + joint.start(1)))
             lead = (before + joint.end(), lead[1])
-        own = [condition.subject] if condition.subject else _subjects(prose, columns, lead)
-        tail = re.match(
-            r"[\]\"')]* ?(?:for|on|in|as) [^,;]+?(?=[,;.]| and |$)",
-            prose.rest[condition.span[1] : min(end, following)],
-        )
-        if not own and tail:
-            own = _subjects(prose, columns, (condition.span[1], condition.span[1] + tail.end()))
+        own = _own_subjects(prose, columns, lead, (condition.span[1], min(end, following)))
+        own = [condition.subject] if condition.subject else own
         if not own and not previous:
             prose.doubt((lead[0], condition.span[1]), "no column is named for this condition")
             continue
         drops, negated = _sense(prose, start, lead, previous, condition)
-        either = bool(previous and joint and "or" in joint[1].lower())
-        both = bool(previous and joint and "and" in joint[1].lower())
-        fresh = prose.says(_GOVERNOR, lead) or prose.says(":", (start, lead[0]))
-        if previous and not fresh and (both and not negated if drops else either):
-            prose.doubt(
-                (previous.subject[0], condition.span[1]), "a filter cannot combine conditions this way"
-            )
+        if previous:
+            words = joint[1].lower() if joint else ""
+            fresh = prose.says(_GOVERNOR, lead) or prose.says(":", (start, lead[0]))
+            tangled = ("or" not in words and not negated and words[:1] != ",") if drops else "or" in words
+            hedged = prose.says(r"\b(?:unless|except (?:if|when|where|for)|only (?:if|when|for))\b", lead)
+            supposed = prose.says(r"\b(?:if|when|among|for (?:the )?rows)\b", (start, before)) and not drops
+            supposed = supposed and prose.says(_GOVERNOR, lead) and not prose.says(_GOVERNOR, (start, before))
+            if (tangled and not fresh) or supposed or (hedged and not fresh):
+                prose.doubt((start, condition.span[1]), "a filter cannot combine conditions this way")
         subjects = own or subjects
         rules += [Rule(condition, subject, drops, negated) for subject in subjects]
-        if following >= end and (
-            unit := re.match(r"(?: ?[^\s,;.]+){1,3}(?=[,;.]|$)", prose.rest[condition.span[1] : end])
-        ):
-            prose.mark((condition.span[1], condition.span[1] + unit.end()))
     return rules
 
 
@@ -134,7 +144,7 @@ def _matches(prose: Prose, columns: Columns, rules: list[Rule], targets: list[st
         phrase = prose.text[slice(*rule.subject)]
         named = columns.likeness(phrase)
         is_bound = len(rule.condition.terms) == 1 and "values" not in rule.condition.terms
-        keys.append(named.argmax() if named.max() >= 2 else (*telling(phrase), is_bound or rule.subject))
+        keys.append(int(named.argmax()) if named.max() >= 2 else (*telling(phrase), is_bound or rule.subject))
         suits = [
             rule.condition.suits(columns.frame[name]) - 0.3 * (name in targets) for name in columns.names
         ]
@@ -151,7 +161,9 @@ def _filter(prose: Prose, columns: Columns, rule: Rule, column: str) -> Filter |
         return None
     known = columns.frame[column].dropna()
     inside = meets(known, **terms)
-    invert = rule.drops != rule.negated
+    invert = bool(rule.drops) != rule.negated
+    if rule.drops is None and len(known) and inside.mean() < 0.5:
+        prose.doubt(span, "does not say whether such rows stay or go; they were kept")
     if invert and len(known) and inside.mean() > 0.5 and (len(terms) > 1 or len(terms.get("values", ())) > 2):
         prose.doubt(span, "seems to drop most rows, so it was taken as the rows to keep")
         invert = False
@@ -165,7 +177,7 @@ def _filter(prose: Prose, columns: Columns, rule: Rule, column: str) -> Filter |
 
 
 def read_filters(prose: Prose, columns: Columns, targets: list[str]) -> list[Filter]:
-    rules = _rules(prose, columns, find_conditions(prose, columns.frame, targets))
+    rules = _rules(prose, columns, find_conditions(prose, columns, targets))
     filters = []
     for rule, match in zip(rules, _matches(prose, columns, rules, targets), strict=True):
         phrase = prose.text[slice(*rule.subject)]

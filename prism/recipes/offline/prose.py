@@ -12,16 +12,20 @@ from itertools import pairwise
 Span = tuple[int, int]
 
 # What has been read is overwritten with one of these marks, so that positions never move.
-READ, IMPUTED, SCALED, ENCODED = "\x01", "\x02", "\x03", "\x04"
-MARKS = READ + IMPUTED + SCALED + ENCODED
+MARKS = "\x01\x02\x03\x04\x05"
+READ, IMPUTED, SCALED, ENCODED, FILE = tuple(MARKS)
 
 KEEP = r"keep|kept|retain|includ|restrict|limit|preserv|select|filter|requir|ensur"
-DROP = r"drop|exclud|remov|discard|delet|eliminat|reject|omit|toss|(?:filter|throw|leav|screen|weed)\w* (?:out|away)"
+DROP = (
+    r"drop|exclud|remov|discard|delet|eliminat|reject|omit|toss|purg|ditch|set\w* aside|get\w* rid"
+    r"|(?:filter|throw|leav|screen|weed|cut|tak)\w*(?: (?:an?|the|any|that) \w+| it| them)? (?:out|away)\b(?! of)"
+)
 VERB = (
-    rf"(?:{DROP}|{KEEP}|treat|handl|us|appl|train|fit|imput|fill|replac|load|read|join|merg|predict|mak|sav"
-    r"|writ|generat|produc|run|perform|add|creat|comput|convert|preprocess|build|do)(?:e|y|t?ing|ping)?\b"
+    rf"(?:{DROP}|{KEEP}|treat|handl|us|appl|train|fit|imput|fill|replac|load|read|join|merg|predict|mak"
+    r"|sav|writ|generat|produc|run|perform|add|creat|comput|convert|preprocess|build|do)(?:e|y|t?ing|ping)?\b"
 )
 ROWS = r"(?:rows?|records?|samples?|observations?|entries|examples?|instances?)"
+FEATURES = r"\b(?:features?|predictors?|inputs?|covariates?|numeric\w*|categoric\w*|select\w*)\b"
 BLANK = r"(?<!non-)(?<!not )(?<!non )\b(?:missing|nulls?|nans?|blanks?|empty|gaps?|absent)\b"
 NEGATION = r"\b(?:no|not|never|without|nor|neither|skip|avoid|rather than|instead of)\b|n't\b"
 FILLERS = frozenset(
@@ -34,26 +38,31 @@ FILLERS = frozenset(
         your aren e g""",
     )
 )
-_BULLET = re.compile(r"\s*(?:[-*•+]|\(?\d{1,2}[.)]|\(?[a-z]\))\s+|\s*(?i:step) \d+\s*[.:)—-]?\s*")
-_SENTENCE_END = re.compile(r"(?<!\be\.g)(?<!\bi\.e)(?<!\bvs)[.!?][\"')]*(?= +[A-Z\"(]| *$)|\n", re.M)
+_BULLET = re.compile(r"\s*(?:[-*•+]|\[[ x]\]|\(?(?:\d{1,2}[.)]|[a-z]\)))\s+|\s*(?i:step) \d+ ?[.:)—-]?\s*")
+_ABBREVIATIONS = "".join(rf"(?<!\b{word})" for word in (r"e\.g", r"i\.e", "vs", "etc", "incl", "approx"))
+_SENTENCE_END = re.compile(rf"{_ABBREVIATIONS}[.!?][\"')]*(?= +(?:[\"(]|[^\W\d])| *$)|\n", re.M)
+_SPELLINGS = {"**": "", "≤": "<=", "≥": ">=", "≠": "!=", "—": " — ", "∈": " in ", "→": "->", "=>": "->"}
 
 
 def plain(text: str) -> str:
     """One spelling for quotes, dashes, spaces and comparisons."""
-    text = re.sub(r"(?<=\d)[\u00a0\u2009\u202f](?=\d{3}\b)", "", unicodedata.normalize("NFC", text))
+    text = re.sub(
+        r"(?<=\d)[\u00a0\u2009\u202f](?=\d{3}\b)", "", unicodedata.normalize("NFC", text.replace("``", "`"))
+    )
     text = text.translate(str.maketrans("“”„`‘’–−‑‐", '""""\'\'----', MARKS + "\r"))
-    for old, new in {"**": "", "≤": "<=", "≥": ">=", "≠": "!=", "—": " — ", "→": " : "}.items():
+    for old, new in _SPELLINGS.items():
         text = text.replace(old, new)
+    text = re.sub(r'"(\S[^"\n]{0,60}?)(?<=[^\s,])([,.;])"(?=\s|$)', r'"\1"\2', text)
     # Lists pasted from Python keep the wrappers of their values.
     text = re.sub(r"\b(?:np\.\w+|Timestamp)\(([^()]*)\)", r"\1", text)
     return re.sub(r"[^\S\n]+", " ", text).strip()
 
 
+@cache
 def stem(word: str) -> str:
-    for ending, left in (("ies", "y"), ("ied", "y"), ("ing", ""), ("ed", ""), ("ss", "ss"), ("s", "")):
-        if word.endswith(ending) and len(word) - len(ending) >= 2 + (len(word) > 5):
-            word = word[: -len(ending)] + left
-            break
+    word = re.sub(r"(?<=\w\w)ie[sd]$", "y", word)
+    word = re.sub(r"(?<=\w[^s])s$", "", word)
+    word = re.sub(r"(?<=\w{3})(?:ing|ed)$|(?<=^\w\w)(?:ing|ed)$", "", word)
     return re.sub(r"(?<=\w\w)e$|(?<=\w([bgmnpt]))\1$", "", word)
 
 
@@ -81,34 +90,47 @@ def telling(text: str) -> list[str]:
     return [word for word in tokens(text) if not is_ordinary(word)]
 
 
-def _table_row(line: str) -> str:
-    cells = [cell.strip() for cell in line.strip("| ").split("|")]
-    if not re.search(r"\w", line) or not telling(re.sub(r"(?i)\b(min|max|lower|upper)\w*", "", line)):
-        return ""
-    joint = " to " if len(cells) == 3 and all(re.fullmatch(r"-?[\d.,]+", c) for c in cells[1:]) else " "
-    return f"- {cells[0]}: {joint.join(cells[1:])}"
+def _without_tables(lines: list[str]) -> Iterator[str]:
+    """A table's header becomes a heading, and its rows the items of a list."""
+    in_table = False
+    for line in lines:
+        cells = [cell.strip() for cell in line.strip("| ").split("|")]
+        was_in_table, in_table = in_table, line.lstrip().startswith("|") or line.count(" | ") > 1
+        if not in_table:
+            yield line
+        elif not was_in_table and not re.search(r"\d", line):
+            yield f"{', '.join(cells)}:"
+        elif re.search(r"\w", line):
+            is_range = len(cells) == 3 and all(re.fullmatch(r"-?[\d.,]+", cell) for cell in cells[1:])
+            yield f"- {cells[0]}: {(' to ' if is_range else ' ').join(cells[1:])}"
 
 
 def _unfolded(text: str) -> str:
     """Running text, in which a wrapped line rejoins its sentence and a list joins its heading."""
     lines: list[str] = []
     listing = ended = False
-    for line in text.split("\n"):
-        line = _table_row(line) if line.lstrip().startswith("|") else re.sub(r"^#+ (.*?):?$", r"\1:", line)
+    text = re.sub(r"(?:(?<=[:;,] )|(?<= or )|(?<= and ))\((?:\d{1,2}|[ivx]{1,4}|[a-h])\) ", "", text)
+    for line in _without_tables(re.sub(r" ?-> ?", ": ", text).split("\n")):
         if not line.strip():
             ended = True
             continue
+        line = re.sub(r"^#+ ([^.]*?):?$", r"\1:", line)
         bullet = _BULLET.match(line)
-        line = line[bullet.end() if bullet else 0 :].strip()
-        line = re.sub(r"^\d{1,2}[.)] ", "", line)
+        line = re.sub(r"^\d{1,2}[.)] ", "", line[bullet.end() if bullet else 0 :].strip())
+        if line.count(" > ") > 1 and not re.search(r"> -?\d", line):
+            line = line.replace(" > ", ", ")
         label, colon, _ = line.partition(":")
         is_step = re.match(rf"(?i:{VERB})", line) or (colon and not telling(label) and " " in label)
         is_step = is_step or re.match(r"(?i)(features?|numeric\w*|categoric\w*|model|target|output)s?:", line)
-        opens = bool(lines) and lines[-1].endswith(":")
+        last = lines[-1] if lines else ""
+        opens = last.endswith(":")
         listing = not is_step and not line.endswith(":") and (opens or (listing and bool(bullet)))
+        whole = re.search(r"[\d\])}]$", last) and not re.match(r"(?:and|to|or|as|is|are)\b", line)
         if listing:
-            lines[-1] = f"{lines[-1]} {line}" if opens else f"{lines[-1].rstrip('.,;')}; {line}"
-        elif lines and not bullet and not ended and not is_step and len(lines[-1]) > 60 and not opens:
+            lines[-1] = f"{last} {line}" if opens else f"{last.rstrip('.,;')}; {line}"
+        elif len(last) > 60 and not (
+            bullet or ended or is_step or opens or whole or colon and len(label) < 30
+        ):
             lines[-1] += f" {line}"
         else:
             lines.append(line)
@@ -123,6 +145,7 @@ class Prose:
         self.text = self.rest = _unfolded(plain(instructions))
         self._ends = [found.end() for found in _SENTENCE_END.finditer(self.text)]
         self.phrases: list[Span] = []  # The stretches that were taken to name a column.
+        self.names: list[Span] = []  # What looks like a condition, and is part of a column's name.
         self.doubts: list[str] = []
         self.notes: list[str] = []
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from itertools import chain
 
 import pandas as pd
 
@@ -63,7 +64,6 @@ def read_instructions(
     """`frame` is the typed training table; `ignore` names the columns that cannot be features."""
     prose = Prose(instructions)
     columns = Columns(frame, description, embed)
-    original = {name: list(aliases) for name, aliases in columns.aliases.items()}
     task = task or _task(prose, frame, targets)
     targets = _target_order(prose, columns, targets)
     loading = read_loading(prose, [*columns.names, *ignore])
@@ -84,22 +84,21 @@ def read_instructions(
     if complete is not None:
         names = complete or [name for names in kinds.values() for name in names]
         filters += [Filter(column=name, missing="drop") for name in dict.fromkeys(names)]
-    check_leftovers(prose, columns, reserved, original)
+    check_leftovers(prose, columns, reserved, [*(rule.column for rule in filters), *chain(*kinds.values())])
 
     if kinds["categorical"] and not preparation["categorical"]["encode"]:
         preparation["categorical"]["encode"] = "one_hot"
         prose.notes.append("No encoding is named, so categories are one-hot encoded.")
-    for kind, names in kinds.items():
-        asked = prose.says(r"\bimput|\bfill") and not any("impute" in group for group in preparation.values())
-        if (
-            asked
-            and frame[names].isna().any(axis=None)
-            and not prose.says(r"\b(?:no|not|n't|without) (?:imput|fill)")
-        ):
-            preparation[kind]["impute"] = "median" if kind == "numeric" else "most_frequent"
-            prose.doubts.append(
-                f"how to impute {kind} features is not said; the {preparation[kind]['impute']} was taken"
-            )
+    imputes = prose.says(r"\bimput|\bfill") or any("impute" in group for group in preparation.values())
+    if imputes and not prose.says(r"\b(?:no|not|n't|without) (?:imput|fill)"):
+        for kind, how in (("numeric", "median"), ("categorical", "most_frequent")):
+            if (
+                "impute" not in preparation[kind]
+                and complete is None
+                and frame[kinds[kind]].isna().any(axis=None)
+            ):
+                preparation[kind]["impute"] = how
+                prose.doubts.append(f"how to impute {kind} features is not said; {how} was taken")
     groups = [{"kind": kind, "columns": names, **preparation[kind]} for kind, names in kinds.items() if names]
     data = {"format": 1, "targets": targets, **loading, "filters": filters, "features": groups}
     recipe = validated(

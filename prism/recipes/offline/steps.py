@@ -10,7 +10,7 @@ from prism.recipes.estimators import catalogue, parameters, task_of
 from prism.recipes.model import Estimator
 from prism.recipes.offline.columns import Columns
 from prism.recipes.offline.conditions import NUMBER, number
-from prism.recipes.offline.prose import BLANK, ENCODED, IMPUTED, MARKS, SCALED, Prose, tokens
+from prism.recipes.offline.prose import BLANK, ENCODED, FILE, IMPUTED, MARKS, SCALED, Prose, tokens
 
 NUMERIC = r"\b(?:numeric(?:al)?s?|continuous|quantitative|(?<=as )numbers?)\b"
 CATEGORICAL = r"\b(?:categoricals?|nominal|qualitative|(?<=as )categories|(?<=as a )category)\b"
@@ -19,10 +19,11 @@ _VALUE = r"[\[(][\d, ]+[\])]|\{[^{}]*\}|\"[^\"]*\"|'[^']*'|-?\d[\d,]*\d{3}\b|-?\
 _STRATEGIES = {
     "mean": r"\b(?:means?|averages?)\b(?! (?:that|the|only|a|you)\b)",
     "median": r"\bmedians?\b",
-    "most_frequent": r"\bmost[ _-](?:frequent|common)(?:ly \w+)?(?: category)?|\bmod(?:es?|al)\b|\bcommonest\b",
+    "most_frequent": r"\bmost[ _-](?:frequent|common|popular)(?:ly \w+)?(?: category)?|\bmod(?:es?|al)\b|\bcommonest\b",
     "constant": rf"(?:\bwith|\bconstant|fill_value ?=)(?: (?:the|a|constant|value|string|label|of))* ?(?P<fill>{NUMBER}|zeros?\b"
     r"|\"(?!most|mean|median)[^\"]+\"|'(?!most|mean|median)[^']+')",
 }
+_FOR_BOTH = r"\b(?:both(?! are)|every\w*|alike|too|as well|likewise|in all)\b"
 _SCALERS = {
     "minmax": r"min[ -]?max[ -]?(?:scal\w+|normali\w+)?|(?:re)?scal\w+[^,;.]{0,40}? to (?:the range )?(?:\[0, ?1\]|0-1)",
     "robust": r"robust[ -]?scal\w+",
@@ -55,7 +56,8 @@ _PARAMETER_WORDS = {
 def read_loading(prose: Prose, names: list[str]) -> dict[str, Any]:
     """The recipe's `missing` and `join`."""
     found: dict[str, Any] = {}
-    prose.take(r"[\"']?[\w./-]+\.(?:csv|tsv|parquet|sqlite3?|db|xlsx|jsonl?|txt|md)\b[\"']?")
+    for file in prose.find(r"[\"']?[\w./-]+\.(?:csv|tsv|parquet|sqlite3?|db|xlsx|jsonl?|txt|md)\b[\"']?"):
+        prose.mark(file.span(), FILE)
     for start, end in prose.clauses():
         if prose.says(r"\b(?:empty|blank) (?:strings?|cells?|fields?)|keep_default_na|\"\"", (start, end)):
             found.setdefault("missing", [""])
@@ -109,7 +111,8 @@ def read_imputation(prose: Prose, columns: Columns) -> dict[str, dict[str, Any]]
     """`impute` and `fill` for each kind. A mean or a median can only be for numbers."""
     stated: dict[str, dict[str, Any]] = {"numeric": {}, "categorical": {}}
     for sentence in prose.sentences():
-        if not prose.says(r"imput|\bfill|\breplac|\bstrategy|substitut|" + BLANK, sentence):
+        cues = rf"imput|\bfill|\breplac|\bstrategy|substitut|{BLANK}|\bunknown|[{SCALED}{ENCODED}]"
+        if not prose.says(cues, sentence) and not prose.find(cues, sentence):
             continue
         said = [
             (strategy, found)
@@ -131,7 +134,7 @@ def read_imputation(prose: Prose, columns: Columns) -> dict[str, dict[str, Any]]
                 ]
                 alone = all(other == strategy for other, _ in said)
                 kinds = (named or list(stated)) if alone else ["categorical"]
-                if alone and prose.says(r"\b(?:both|every\w*|alike|too|as well|likewise)\b", sentence):
+                if alone and prose.says(_FOR_BOTH, sentence):
                     kinds = list(stated)
             else:
                 kinds = ["categorical" if isinstance(step.get("fill"), str) else "numeric"]
@@ -173,9 +176,9 @@ def read_preparation(prose: Prose, columns: Columns) -> dict[str, dict[str, Any]
         rf"handle_unknown{_SET_TO}[\"']?error|\b(?:rais\w+ an error|fail\w*) (?:on|for) (?:unknown|unseen)"
     ):
         groups["categorical"]["unknown"] = "error"
-    prose.take(rf"handle_unknown{_SET_TO}[\"']?ignore|\bnon-?sparse")
+    prose.take(rf"handle_unknown(?:{_SET_TO}| on )[\"']?ignore|\b(?:non|not|no)[ -]?sparse")
     prose.take(
-        rf"sparse(?:[ _]output)?{_SET_TO}[\"']?(?:false|(?:turned |switched )?off|disabled)|(?:disabl\w+|turn\w* off) sparse"
+        rf"sparse(?:[ _]output)?(?:{_SET_TO}| on )[\"']?(?:false|(?:turned |switched )?off|disabled)|(?:disabl\w+|\w+ off) sparse"
     )
     return groups
 
