@@ -20,6 +20,10 @@ from prism.problem import Problem
 
 # A postprocess block learns a number or two, so it needs less evidence than a change to the pipeline.
 ADJUST_ERRORS = 0.3
+# Where every class counts the same, the likeliest class is known to be the wrong decision. Held-out gains are
+# too noisy to confirm that on a small table, so a starter skill is applied unless they speak against it.
+EQUAL_CLASS_METRICS = ("macro_f1", "balanced_accuracy")
+PRESUMED_ERRORS = -1.0
 ADJUST_PARTS = 4
 # A fit shorter than this is not worth splitting over threads.
 LONG_FIT_SECONDS = 8.0
@@ -92,12 +96,14 @@ def early_pick(run: RunContext, problem: Problem, pipeline: Pipeline, trial: int
     return Pick(pipeline, 1.0, run.threads, len(problem.y) if problem.sampled else None, trial)
 
 
-def postprocessed(run: RunContext, choice: Choice, proposals: Sequence[Proposal], deadline: float) -> Choice:
+def postprocessed(costs: Costs, choice: Choice, proposals: Sequence[Proposal], deadline: float) -> Choice:
     """Add the best postprocess block that gains on rows that it was not fitted on; then try the others that
     gained on top of it."""
     while proposals:
         with ThreadPoolExecutor(len(proposals)) as pool:
-            futures = [pool.submit(try_adjustment, run, choice, proposal, deadline) for proposal in proposals]
+            futures = [
+                pool.submit(try_adjustment, costs, choice, proposal, deadline) for proposal in proposals
+            ]
         tried = [future.result() for future in futures]
         gained = [(trial, state) for trial, state in tried if trial.helped]
         best, state = max(gained, key=lambda pair: pair[0].effect or 0.0, default=(None, {}))
@@ -112,9 +118,11 @@ def postprocessed(run: RunContext, choice: Choice, proposals: Sequence[Proposal]
 
 
 def try_adjustment(
-    run: RunContext, choice: Choice, proposal: Proposal, deadline: float
+    costs: Costs, choice: Choice, proposal: Proposal, deadline: float
 ) -> tuple[Trial, dict[str, Any]]:
-    problem, before = choice.problem, choice.predictions
+    run, problem, before = costs.run, choice.problem, choice.predictions
+    skill = costs.skill(proposal.pipeline.blocks[0])
+    presumed = skill and skill.starter and problem.metric.name in EQUAL_CLASS_METRICS
     assert before is not None
     started = run.clock.elapsed
 
@@ -139,7 +147,8 @@ def try_adjustment(
         for held in np.unique(part):
             after[part == held] = job(part != held, part == held)["predictions"]
         effect = problem.score_gain(after, before)
-        if helped := effect.exceeds(1e-5 * abs(problem.score(before)), ADJUST_ERRORS):
+        helped = effect.exceeds(1e-5 * abs(problem.score(before)), ADJUST_ERRORS)
+        if helped := helped or bool(presumed and effect.mean > PRESUMED_ERRORS * effect.error):
             state = plain_state(job(part >= 0, part == 0).get("state"))
     except JobFailed as failure:
         return Trial(

@@ -59,7 +59,9 @@ class Finish:
             proposals += search.write(Turn(problem.name, "llm", "postprocess"))
         members = [trial for trial in scored if trial.id in {pick.trial for pick in choice.picks}]
         fitting = min(search.costs.final_span(problem, members), seconds) if search.costs.measures else 0
-        return postprocessed(run, choice, proposals, run.clock.deadline - 0.7 * fitting - COMBINE_SECONDS)
+        return postprocessed(
+            search.costs, choice, proposals, run.clock.deadline - 0.7 * fitting - COMBINE_SECONDS
+        )
 
     def export(self) -> None:
         """Deliver the choices. A pipeline that fails on the full table is left out, and the rest re-blended."""
@@ -95,7 +97,7 @@ class Finish:
         blend = sum(pick.weight * trials[pick.trial or 0].predictions for pick in fitted) / total
         proposals = [trial.proposal for trial in choice.trials if trial.kept]
         return postprocessed(
-            self.run, Choice(choice.problem, picks, blend), proposals, self.run.clock.deadline
+            self.search.costs, Choice(choice.problem, picks, blend), proposals, self.run.clock.deadline
         )
 
     def explain(self) -> None:

@@ -25,8 +25,9 @@ class ClassThresholds:
         proba, y = proba[::step], y[::step]
         truth = (np.eye(classes)[y] + proba) / 2
         logs = np.zeros(classes)
-        for reach in (2.5, 0.8, 0.25):
-            for label in range(classes):
+        for reach in (2.5, 0.8, 0.25, 0.06):
+            # A class with a handful of rows gives too little to tune on.
+            for label in np.flatnonzero(np.bincount(y, minlength=classes) >= 5):
                 # The smallest move comes first, so that it wins a tie.
                 moves = sorted(np.linspace(-reach, reach, 11), key=abs)
                 tried = [logs + move * np.eye(classes)[label] for move in moves]
