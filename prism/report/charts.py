@@ -64,11 +64,13 @@ def progress_chart(target: dict[str, Any], trials: Sequence[dict[str, Any]]) -> 
     sign = 1 if target["higher_is_better"] else -1
     # One hopeless trial would squeeze the others into a line.
     floor = min(sign * value for value in (target.get("baseline"), scored[0]["score"]) if value is not None)
-    scored = [trial for trial in scored if sign * trial["score"] >= floor]
+    hidden, scored = len(scored), [trial for trial in scored if sign * trial["score"] >= floor]
+    hidden -= len(scored)
+    title = "Score over time" + (f", without {hidden} worse than the baseline" if hidden else "")
     points = [(trial["finished_at"], trial["score"]) for trial in scored]
     start, end = 0.0, max(trial["finished_at"] for trial in trials)
     delivered = pairs((start, end), [target["score"]] * 2)
-    chart = Chart.around(("Score over time", "seconds", target["metric_label"]), points + delivered)
+    chart = Chart.around((title, "seconds", target["metric_label"]), points + delivered)
     best = [points[0]]
     for seconds, score in points[1:]:
         if sign * score > sign * best[-1][1]:

@@ -15,6 +15,7 @@ MATRIX_CLASSES = 15
 LISTED_CLASSES = 100
 IMPORTANT_COLUMNS = 15
 LISTED_COLUMNS = 300
+UNTRIED_SKILLS = 5
 # Where the run went, and how it was watched, say nothing about the result.
 UNSHOWN_SETTINGS = ("out", "quiet", "resume", "overwrite", "save_fit")
 
@@ -101,28 +102,41 @@ def challenges(record: Entry, target: Entry, trials: Sequence[Entry]) -> list[En
     """Each challenge with the skills it retrieved, and last the skills that needed no challenge."""
     found = [c for c in record["profile"]["challenges"] if c["target"] in (None, target["name"])]
     found.sort(key=lambda challenge: -challenge["severity"])
-    tags = {challenge["tag"] for challenge in found}
     hits = [hit for r in record["retrievals"] if r["target"] == target["name"] for hit in r["hits"]]
+    first_reason = {hit["skill"]: hit["challenge"] for hit in reversed(hits)}
+    tried: dict[str | None, dict[str, list[Entry]]] = {c["tag"]: {} for c in found} | {None: {}}
+    for trial in trials:
+        skills = added_skills(record, trial, trials)
+        for name in skills:
+            tag = trial["challenge"] if trial["block"] else first_reason.get(name)
+            others = [other for other in skills if other != name]
+            tried.get(tag, tried[None]).setdefault(name, []).append({**trial, "others": others})
+    anywhere = {name for skills in tried.values() for name in skills}
     used = {name for key in used_keys(target) for name in record["blocks"][key]["skills"]}
     entries = []
-    for challenge in [*found, {"tag": None, "evidence": ""}]:
-        tag, tried = challenge["tag"], dict[str, list[Entry]]()
-        for trial in trials:
-            if (
-                trial["action"] != "remove"
-                and (trial["challenge"] if trial["challenge"] in tags else None) == tag
-            ):
-                for name in trial["skills"]:
-                    tried.setdefault(name, []).append(trial)
+    for challenge in [*found, *([{"tag": None}] if tried[None] else [])]:
+        tag = challenge["tag"]
+        own = [skill_entry(record, name, among, name in used) for name, among in tried[tag].items()]
         retrieved = dict.fromkeys(hit["skill"] for hit in hits if tag and hit["challenge"] == tag)
-        skills = [skill_entry(record, name, own, name in used) for name, own in tried.items()]
-        skills.sort(key=lambda skill: not skill["used"])
-        untried = {name: about(record, name)["description"] for name in retrieved if name not in tried}
-        if tag or skills:
-            entries.append(
-                {**challenge, "meaning": CHALLENGES.get(tag, ""), "skills": skills, "untried": untried}
-            )
+        untried = [name for name in retrieved if name not in anywhere][:UNTRIED_SKILLS]
+        entries.append(
+            {
+                **challenge,
+                "meaning": CHALLENGES.get(tag, ""),
+                "skills": sorted(own, key=lambda skill: not skill["used"]),
+                "untried": {name: about(record, name)["description"] for name in untried},
+            }
+        )
     return entries
+
+
+def added_skills(record: Entry, trial: Entry, trials: Sequence[Entry]) -> list[str]:
+    """The skills that a trial's effect is due to: of a whole new pipeline, those that its parent lacks."""
+    if trial["block"]:
+        return [] if trial["action"] == "remove" else trial["skills"]
+    kept = next((parent["blocks"] for parent in trials if parent["id"] == trial["parent"]), [])
+    new = [record["blocks"][key] for key in trial["blocks"] if key not in kept]
+    return list(dict.fromkeys(name for block in new for name in block["skills"]))
 
 
 def about(record: Entry, skill: str) -> Entry:

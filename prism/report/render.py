@@ -15,7 +15,7 @@ from prism.files import write_text
 from prism.folder import OUTPUTS, REPORT, SCRIPT
 from prism.record import read_record
 from prism.report.content import page_content
-from prism.report.scales import figure
+from prism.report.scales import beside, figure
 
 PYTHON_TOKEN = re.compile(
     r"(?P<comment>#.*)"
@@ -45,6 +45,7 @@ def render(record: dict[str, Any], script: str, files: list[str]) -> str:
     )
     environment.filters |= {
         "figure": figure,
+        "beside": beside,
         "signed": lambda value: "–" if value is None else "+" * (value > 0) + figure(value, 2),
         "count": "{:,}".format,
         "percent": percent,

@@ -9,6 +9,8 @@ from datetime import datetime, timedelta
 
 EPOCH = datetime(1970, 1, 1)
 MONTH_DAYS = 30.44
+# Beyond this, differences and ratios of values overflow.
+LARGEST = 1e150
 
 
 def figure(value: float | None, digits: int = 4) -> str:
@@ -18,8 +20,15 @@ def figure(value: float | None, digits: int = 4) -> str:
     if value and not 1e-5 <= abs(value) < 1e12:
         return f"{value:.{digits}g}".replace("-", "−")
     places = max(0, digits - 1 - math.floor(math.log10(abs(value)))) if value else 0
-    text = f"{value + 0:,.{places}f}".replace("-", "−")
+    text = f"{value + 0.0:,.{places}f}".replace("-", "−")
     return text.rstrip("0").rstrip(".") if places else text
+
+
+def beside(value: float | None, other: float) -> str:
+    """No finer than the figure that it is compared with."""
+    if value and other:
+        value = round(value, max(0, 3 - math.floor(math.log10(abs(other)))))
+    return figure(value)
 
 
 def in_days(time: str | float) -> float:
@@ -41,9 +50,12 @@ class Scale:
 
     @classmethod
     def around(cls, values: Iterable[float], start: float, end: float, dates: bool = False) -> Scale:
-        known = list(values) or [0.0]
+        known = [value for value in values if abs(value) < LARGEST] or [0.0]
         low, high = min(known), max(known)
-        margin = 0.04 * (high - low) if high - low > 1e-9 * abs(high) else 0.05 * abs(high) or 1.0
+        if high - low > max(1e-9 * abs(high), 1 / LARGEST):
+            margin = 0.04 * (high - low)
+        else:
+            margin = 0.05 * abs(high) if abs(high) > 1 / LARGEST and not dates else 1.0
         return cls(low - margin, high + margin, start, end, dates)
 
     def __call__(self, value: float) -> float:
