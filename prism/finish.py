@@ -64,7 +64,7 @@ class Finish:
         )
 
     def export(self) -> None:
-        """Deliver the choices. A pipeline that fails on the full table is left out, and the rest re-blended."""
+        """Deliver the choices. A pipeline that fails on the full table is left out of its blend."""
         pending = self.choices
         if pending:
             self.run.progress("Fitting the final pipelines")
@@ -134,8 +134,8 @@ class Finish:
                 run.warn(f"The prediction for {name!r} is a constant: {cause}.")
             elif rows := min(filter(None, (pick.rows for pick in choice.picks)), default=None):
                 run.warn(
-                    f"The budget allowed a final fit for {name!r} on {rows:,} of the {problem.total_rows:,} rows; "
-                    "raise --budget to use them all."
+                    f"The budget allowed a final fit for {name!r} on {rows:,} of the "
+                    f"{problem.total_rows:,} rows; raise --budget to use them all."
                 )
             elif problem.sampled:
                 run.note(f"The final fit for {name!r} used all {problem.total_rows:,} rows.")
@@ -146,8 +146,8 @@ class Finish:
                 and problem.classes
             ):
                 run.note(
-                    f"The labels of {name!r} are tuned for {problem.metric.label} and the probabilities are not, "
-                    "so a label is not always the likeliest class."
+                    f"The labels of {name!r} are tuned for {problem.metric.label} and the "
+                    "probabilities are not, so a label is not always the likeliest class."
                 )
         trials = self.search.journal.trials
         ran = any(trial.proposal.author == "llm" and not trial.failed for trial in trials)
