@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from prism.forecasting.selection import tempered
 from prism.journal import Trial
 from prism.metrics import brier_loss, squared_error
 from prism.problem import Problem
@@ -31,13 +32,17 @@ class Blend(NamedTuple):
 
 
 def blend(problem: Problem, scored: Sequence[Trial]) -> Blend:
-    trials = sorted(scored, key=lambda trial: trial.loss or 0.0)[:MOST_CANDIDATES]
+    forecast = bool(problem.ctx["series"])
+    trials = sorted(scored, key=lambda trial: trial.loss or 0.0)[: None if forecast else MOST_CANDIDATES]
     weights = select(problem, trials)
+    if forecast:
+        weights = tempered(problem, trials, weights)
     # Each member must be fitted again, so one that hardly counts is not worth its time.
     keep = [i for i in np.argsort(-weights, kind="stable")[:MOST_MEMBERS] if weights[i] >= LEAST_WEIGHT]
     if len(keep) < np.count_nonzero(weights):
-        trials = [trials[i] for i in keep or [0]]
-        weights = select(problem, trials)
+        keep = keep or [weights.argmax()]
+        trials = [trials[i] for i in keep]
+        weights = weights[keep] / weights[keep].sum() if forecast else select(problem, trials)
     order = [i for i in np.argsort(-weights, kind="stable") if weights[i] >= LEAST_WEIGHT]
     shares = tuple(round(float(weights[i] / weights[order].sum()), 3) for i in order)
     members = tuple(trials[i] for i in order)

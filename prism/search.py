@@ -173,7 +173,9 @@ class Search:
         limit = budget if judge is None else budget / 3
         if judge and self.costs.measures:
             limit = min(limit, max(budget / 10, 3 + 5 * self.costs.fold_seconds(problem, proposal.pipeline)))
-        racing = judge and proposal.action != "first"
+        # One backtest says too little about a forecaster to drop it.
+        forecaster = proposal.block and proposal.block.params.get("forecaster")
+        racing = judge and proposal.action != "first" and not forecaster
         trial = self.runner.trial(
             problem,
             proposal,

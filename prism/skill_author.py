@@ -9,6 +9,7 @@ from prism.blending import Blend
 from prism.blocks import Block
 from prism.context import RunContext
 from prism.costs import Costs
+from prism.forecasting.selection import pointless
 from prism.journal import Proposal, Trial
 from profilers.model import Profile
 from skills_kb import Hit, Skill
@@ -87,7 +88,9 @@ class SkillAuthor:
         ]
         for hit in self.usable(brief.hits)[:MOST_HITS]:
             if step := self.next_step(brief, hit, promise):
-                options.append(Option(self.adding(brief, hit, step[0]), step[1]))
+                proposal = self.adding(brief, hit, step[0])
+                if not (hit.skill.builtin and pointless(brief.problem, proposal)):
+                    options.append(Option(proposal, step[1]))
         worthwhile = []
         for proposal, chance in options:
             if proposal.pipeline.key not in tried and chance > self.threshold:

@@ -18,6 +18,9 @@ from profilers.profiler import profile
 from profilers.series import Asked, NoTimeColumn, Timeline, profile_series
 from profilers.targets import describe_target
 
+GENERAL_FORECASTER = "structural-trend"
+MOST_SERIES_FITTED_ALONE = 1000
+
 
 def profile_table(
     table: pd.DataFrame, settings: Settings, options: dict[str, Any]
@@ -70,7 +73,7 @@ def key_columns(timeline: Timeline, settings: Settings, test: pd.DataFrame | Non
 def backtests(timeline: Timeline, X: pd.DataFrame, affordable: int) -> tuple[list[Fold], str]:
     """The folds, and their description for the report."""
     days = in_days(X[timeline.time])
-    folds = rolling_folds(days, timeline.horizon, timeline.gap, min(affordable, 3))
+    folds = rolling_folds(days, timeline.horizon, timeline.gap, 3 if affordable > 2 else 2)
     if not folds:
         return [], "none: the history has a single timestamp"
     text = f"rolling-origin backtests along {timeline.time!r} ({counted(len(folds), 'origin')}"
@@ -86,4 +89,6 @@ def floor_skill(found: Profile) -> str:
     """What is scored first. Trees cannot extrapolate, so they are no floor for a forecast."""
     if not found.series:
         return "lightgbm"
-    return "known-future-regression" if found.series["known"] else "structural-trend"
+    if found.series["known"]:
+        return "known-future-regression"
+    return GENERAL_FORECASTER if found.series["count"] <= MOST_SERIES_FITTED_ALONE else "lag-boosting"

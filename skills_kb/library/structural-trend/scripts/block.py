@@ -61,7 +61,7 @@ def extrapolate(t, y, ahead, periods, bins):
             (noise, *wander, drifts * (1 + 3 * wander[0]), season)
             for noise in NOISES
             for wander in WANDERS
-            for drifts in (0, 1)
+            for drifts in (0, 1, 4)
             for season in ((0, 0.01, 0.2) if periods else (0,))
         ]
     )
