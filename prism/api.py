@@ -3,12 +3,14 @@
 from __future__ import annotations
 
 import os
+import warnings
 from collections.abc import Sequence
 from dataclasses import fields
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeAlias
 
+from prism.config import configured
 from prism.context import Source
 from prism.folder import PREDICTION
 from prism.launch import launch
@@ -62,7 +64,7 @@ class Result:
 
         source = as_source(rows)
         options: dict[str, Any] = {"sandbox_url": self._sandbox, "allow_unisolated": self._allow_unisolated}
-        table = predict_rows(self.out, source, train=self._train, **options)
+        table = predict_rows(self.out, source, train=self._train, say=warnings.warn, **options)
         if not isinstance(source, Path) and len(source) == len(table):
             table.index = source.index
         return self._typed(
@@ -85,12 +87,13 @@ def solve(
     """Search for a pipeline that predicts `target`, and apply it to `test`.
 
     `options` are the flags of `prism run`, with underscores: `id`, `out`, `metric`, `budget`, `trials`,
-    `seed`, `model` and so on. Raises InputError if the input is at fault.
+    `seed`, `model` and so on; the environment and the configuration file supply those not given. Raises
+    InputError if the input is at fault.
     """
     known = [field.name for field in fields(Settings)]
     if unknown := [name for name in options if name not in known]:
         raise TypeError(f"solve() has no option {unknown[0]!r}; the options are {', '.join(known)}")
-    settings = Settings(target=target, **options)  # type: ignore[arg-type]
+    settings = Settings(**configured({"target": target, **options}))
     training, testing = as_source(train), None if test is None else as_source(test)
     out = launch(training, testing, settings)
     result = Result(out, sandbox=settings.sandbox, allow_unisolated=settings.allow_unisolated)

@@ -34,7 +34,11 @@ CONFIGURABLE = (
 
 def configured(flags: Mapping[str, Any], path: Path | None = None) -> dict[str, Any]:
     """The arguments of `Settings`. A flag that is None or an empty list was not given."""
-    given = {name: value for name, value in flags.items() if value not in (None, (), [])}
+    given = {
+        name: value
+        for name, value in flags.items()
+        if value is not None and not (isinstance(value, list | tuple) and not value)
+    }
     return {**from_file(path), **from_environment(), **given}
 
 

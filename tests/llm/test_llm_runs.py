@@ -54,6 +54,12 @@ def test_a_repaired_block_wins_and_reaches_the_script_by_way_of_azure(tmp_path, 
     subprocess.run([sys.executable, out / "pipeline.py", train, test, tmp_path / "again.csv"], check=True)
     assert np.allclose(pd.read_csv(tmp_path / "again.csv")["load"], result.predictions["load"])
 
+    assert np.allclose(result.predict(test)["load"], result.predictions["load"])
+    with monkeypatch.context() as patch:
+        patch.setenv("PRISM_ISOLATION", "subprocess")
+        with pytest.raises(InputError, match="--allow-unisolated"):
+            result.predict(test)
+
     record = json.loads((out / "run.json").read_text())
     authors = {block["name"]: block["author"] for block in record["blocks"].values()}
     assert (authors["hour-of-day"], authors["remove-bias"], record["trials"][0]["author"]) == (
@@ -85,9 +91,11 @@ def test_an_outage_ends_with_the_best_so_far_and_says_so(tmp_path, monkeypatch, 
 
 
 def test_a_result_to_which_the_model_gave_nothing_is_marked(tmp_path, monkeypatch):
+    monkeypatch.setenv("PRISM_MODEL", "standing-model")
     with ScriptedServer(playing()) as server:
         server.use(monkeypatch)
-        result = prism.solve(table(), "load", table(5), out=tmp_path, model="m", trials=2, threads=1)
+        result = prism.solve(table(), "load", table(5), out=tmp_path, trials=2, threads=1)
+    assert result.record["llm"]["model"] == "standing-model"
     assert result.predictions["load"].notna().sum() == 5
     assert result.record["llm"]["failure"]
 
