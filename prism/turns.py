@@ -64,15 +64,16 @@ def llm_stage(search: Search, target: str, history: list[Turn]) -> str | None:
         if (turn.target, turn.author) == (target, "llm")
     ]
     stalled = len(rounds) > LLM_PATIENCE and not any(helped for helped, _ in rounds[-LLM_PATIENCE:])
-    if stalled or not search.journal.base(target):
+    if stalled or not (base := search.journal.base(target)):
         return None
     shares = ablation(trials)
+    # Most forecasters read only the times and the target, so other columns would not reach them.
+    unread = ("clean", "features") if base.pipeline.model.params.get("forecaster") else ()
 
     def promise(stage: str) -> float:
         waiting = any(hit.challenge for hit in search.finder.hits(problem, stage)[:3])
         worn = math.prod(0.9 if helped else 0.55 for helped, done in rounds if done == stage)
-        return (
-            LLM_STAGE_PRIOR[stage] * (1 + min(0.4, shares.get(stage, 0.0))) * (1.2 if waiting else 1) * worn
-        )
+        prior = LLM_STAGE_PRIOR[stage] * (0.2 if stage in unread else 1)
+        return prior * (1 + min(0.4, shares.get(stage, 0.0))) * (1.2 if waiting else 1) * worn
 
     return max((stage for stage in REFINED_STAGES if stage != "target" or not problem.classes), key=promise)

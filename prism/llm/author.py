@@ -18,7 +18,7 @@ from prism.finder import Finder
 from prism.folder import EXCHANGES, STATE
 from prism.journal import Proposal, Trial
 from prism.llm import drafts, study
-from prism.llm.client import REPLY_TOKENS, Client, read_log
+from prism.llm.client import CALL_SECONDS, REPLY_TOKENS, Client, read_log
 from prism.llm.conversation import Unusable, converse
 from prism.llm.errors import Exhausted, LLMError, OutOfTime, Refused
 from prism.llm.facts import Facts, best, history
@@ -51,6 +51,8 @@ def connect(settings: Settings, folder: Path, deadline: float) -> Client:
         log=trial_log,
         reply_tokens=settings.reply_tokens or REPLY_TOKENS,
         reasoning_effort=settings.reasoning_effort,
+        # A local model may be slow, and whoever runs one gives it a larger budget.
+        call_seconds=max(CALL_SECONDS, settings.seconds / 3),
     )
     # Logged apart until the check has passed, so that a wrong key leaves the folder as it was.
     try:

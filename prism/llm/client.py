@@ -32,6 +32,7 @@ CHECK_PROMPT = "Reply with the single word: ready"
 # Reasoning counts against a reply's limit, so it is far above the length of any answer.
 REPLY_TOKENS = 16_384
 SMALLEST_LIMIT = 256
+CALL_SECONDS = 300.0
 LONGEST_WAIT = 120.0
 LIMIT_NAMES = ("max_tokens", "max_completion_tokens")
 TOO_LONG = re.compile(r"too (large|long)|at most|maximum|context|exceed|less than|range", re.IGNORECASE)
@@ -54,7 +55,7 @@ class Client:
         log: Path | None = None,
         reply_tokens: int = REPLY_TOKENS,
         reasoning_effort: str | None = None,
-        call_seconds: float = 300.0,
+        call_seconds: float = CALL_SECONDS,
         retries: int = 4,
         backoff: float = 1.0,
     ) -> None:

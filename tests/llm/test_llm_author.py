@@ -5,6 +5,8 @@ from contextlib import ExitStack
 from dataclasses import replace
 from types import SimpleNamespace
 
+import numpy as np
+import pandas as pd
 import pytest
 
 from prism.clock import Clock
@@ -18,6 +20,7 @@ from prism.progress import Progress
 from prism.sandbox.job import Isolation
 from prism.search import Search, Turn
 from prism.settings import Settings
+from prism.turns import LLM_PATIENCE, llm_stage, next_turn
 from profilers.errors import InputError
 from skills_kb import Library, Retriever
 from tests.llm.scenes import BROKEN, LINEAR, WINNER, asked, features, playing, table
@@ -250,6 +253,45 @@ def test_cell_values_are_sent_unless_the_user_says_not(start, no_values):
     values = ["Quuxville", "Zorbtown", "Plughby", "Xyzzyhigh", "7404"]
     assert [value in sent for value in values] == [not no_values] * len(values)
     assert "could not convert string to float" in sent
+
+
+def test_no_figure_of_the_target_is_sent_without_values(start):
+    train = table(161).assign(load=lambda rows: (rows["load"] / 3).rpow(3).round() + 4000)
+    prompts = []
+    for no_values in (False, True):
+        search, server = start(playing(first=[LINEAR]), train=train, no_values=no_values)
+        propose(search)
+        prompts.append(server.requests[0].text.partition("## How blocks work")[0])
+    assert all("skewed-target" in prompt for prompt in prompts)
+    assert [f"{train['load'].median():.0f}" in prompt for prompt in prompts] == [True, False]
+
+
+def test_a_one_series_forecaster_needs_no_header_and_the_model_is_refined_next(start):
+    days = pd.date_range("2024-01-01", periods=140)
+    train = pd.DataFrame({"day": days, "load": days.day_of_week**2 + np.random.default_rng(0).random(140)})
+    weekly = fenced("""class LastWeek:
+    def forecast(self, t, y, ahead):
+        return y[-7:][(ahead.round().astype(int) - 1) % 7]
+
+
+def build(ctx):
+    return LastWeek()""")
+    search, server = start(playing(first=[weekly]), train=train, time="day", horizon=14)
+    (trial,) = play(search)
+    assert trial.score > 0.99
+    assert "forecast(t, y, ahead)" in server.requests[0].text
+    assert llm_stage(search, "load", [Turn("load", "llm", None)]) == "model"
+
+
+def test_the_stage_moves_on_and_the_turns_end_when_nothing_pays(start):
+    search, _ = start(playing(first=[LINEAR]))
+    play(search)
+    history = [Turn("load", "llm", None)]
+    while turn := next_turn(search, history):
+        history.append(turn)
+    assert len(history) == 1 + LLM_PATIENCE
+    assert history[1].stage == "features"
+    assert len({turn.stage for turn in history[1:]}) >= 3
 
 
 def test_the_token_cap_is_a_failure_only_if_no_block_has_run(start):
