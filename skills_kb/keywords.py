@@ -30,7 +30,7 @@ def terms(text: str) -> list[str]:
 def postings(skills: Sequence[Skill]) -> dict[str, tuple[bytes, bytes]]:
     """For each term, the positions of the skills that have it and its weight in each, packed."""
     documents = [
-        terms(" ".join([skill.name, skill.description, *skill.challenges])) * 2
+        terms(" ".join([skill.name, skill.description, skill.symptoms, *skill.challenges])) * 2
         + terms(skill.body.partition("## Pitfalls")[0].partition("## Sources")[0])
         for skill in skills
     ]

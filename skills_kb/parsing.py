@@ -19,7 +19,7 @@ from skills_kb.storage import fingerprint
 KEYS = (
     *("format", "stage", "tasks", "challenges", "requires", "metrics", "needs", "min-rows", "max-rows"),
     *("max-columns", "priority", "cost", "cost-growth", "starter", "forecaster", "variants", "origin"),
-    "recognise",
+    *("recognise", "symptoms"),
 )
 
 
@@ -35,7 +35,7 @@ def read_skill(folder: Path, builtin: bool = False) -> Skill:
     text = read_text(folder / "SKILL.md")
     block = folder / "scripts" / "block.py"
     code = read_text(block) if block.is_file() else None
-    head = front_matter(text)
+    head, body = front_matter(text), split_front_matter(text)[1]
     name, description = check_name(head.get("name")), head.get("description")
     if name != folder.name:
         raise SkillError(f"its name is {name!r}, which differs from its folder's")
@@ -68,9 +68,10 @@ def read_skill(folder: Path, builtin: bool = False) -> Skill:
         variants=meta.objects("variants"),
         origin=meta.text("origin"),
         recognise=meta.text("recognise"),
+        symptoms=meta.text("symptoms"),
         executable=code is not None,
         digest=fingerprint(text, code or ""),
-        wording=fingerprint(name, description, meta.text("challenges"), split_front_matter(text)[1]),
+        wording=fingerprint(name, description, *map(meta.text, ("challenges", "symptoms")), body),
         location=str(folder),
         builtin=builtin,
     )

@@ -44,6 +44,7 @@ class Skill(NamedTuple):
     variants: Sequence[dict[str, Any]]
     origin: str
     recognise: str
+    symptoms: str
     executable: bool
     digest: str
     wording: str

@@ -78,6 +78,7 @@ def show(name: str, skills: SkillsFolders = None) -> None:
         "Stage": skill.stage,
         "Tasks": " ".join(skill.tasks),
         "Challenges": " ".join(skill.challenges) or "any",
+        "Symptoms": skill.symptoms,
         "Requires": " ".join(skill.requires),
         "Metrics": " ".join(skill.metrics),
         "Needs": " ".join(skill.needs),

@@ -104,6 +104,8 @@ def skill_files(draft: Draft, fields: dict[str, Any], code: list[str]) -> dict[s
         body.append(f"## {heading}\n{' '.join(as_text(fields[key]).split()).lstrip('# ')}")
     body.append("\n".join(["## Sources", *(f"- {source_line(source)}" for source in draft.sources[:5])]))
     metadata = {key: as_text(fields.get(key)) for key in METADATA}
+    symptoms = fields.get("symptoms")
+    metadata["symptoms"] = " | ".join(map(str, symptoms)) if isinstance(symptoms, list) else as_text(symptoms)
     metadata |= {"priority": PRIORITY, "origin": "model-distilled"}
     files = {
         "SKILL.md": skill_text(fields["name"], as_text(fields["description"]), metadata, "\n\n".join(body))
