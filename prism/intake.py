@@ -14,7 +14,14 @@ from prism.forecasting.future import future_rows
 from prism.forecasting.timeline import backtests, floor_skill, key_columns, profile_table
 from prism.outputs import output_columns, submission_layout
 from prism.problem import Problem
-from prism.runtime.tables import labelled_rows, load_rows, load_table, load_training, sample_rows
+from prism.runtime.tables import (
+    labelled_rows,
+    load_rows,
+    load_table,
+    load_training,
+    sample_rows,
+    unread_cells,
+)
 from prism.sizing import SPLITS, size_search
 from profilers.errors import InputError
 from profilers.model import Profile, Target
@@ -109,6 +116,8 @@ def load(run: RunContext, seconds: float, cores: int) -> Dataset:
     X = typed_frame(table, layout["columns"])
     rows = None if source is None else load_rows(source, layout)
     X_new = None if rows is None else typed_frame(rows, layout["columns"])
+    for message in [] if rows is None else unread_cells(rows, X_new):
+        run.warn(message)
     # Only these are read again; letting go of the rest halves the memory of a large table.
     kept = {*settings.target, settings.weight, profile.group, *layout["keys"]}
     table = table[[name for name in table.columns if name in kept]].copy()

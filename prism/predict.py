@@ -16,7 +16,7 @@ from prism.folder import FIT, SCRIPT
 from prism.jobs import JobFailed, call, checked_predictions
 from prism.record import library_versions, read_record
 from prism.runtime.solution import repeated
-from prism.runtime.tables import labelled_rows, load_rows, load_training, prediction_table
+from prism.runtime.tables import labelled_rows, load_rows, load_training, prediction_table, unread_cells
 from prism.sandbox import Sandbox, open_sandbox
 from profilers.errors import InputError
 from profilers.parsing import typed_frame
@@ -117,6 +117,8 @@ class SavedRun:
 
     def results(self, rows: pd.DataFrame) -> dict[str, tuple[np.ndarray, np.ndarray]]:
         X_new = typed_frame(rows, self.record["layout"]["columns"])
+        for message in unread_cells(rows, X_new):
+            self.say(f"Warning: {message}")
         if (reason := self.stale()) is None:
             try:
                 return self.run(X_new, None)

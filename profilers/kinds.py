@@ -6,7 +6,7 @@ import math
 import re
 from collections import Counter
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -18,6 +18,7 @@ from profilers.names import is_id_name, is_key_name, words
 from profilers.parsing import (
     MAGNITUDES,
     MISSING_WORDS,
+    NO_NUMBER,
     TRUTH_VALUES,
     WRITTEN_NUMBER,
     decimal_mark,
@@ -29,10 +30,6 @@ from profilers.parsing import (
 )
 
 SAMPLE_CELLS = 400
-NO_NUMBER = {word.lower() for word in MISSING_WORDS} | {
-    *("none", "nil", "missing", "unknown", "?", "-", "--", "–", "—", ".", "..", "...", "n.a.", "n/d"),
-    *("inf", "-inf", "+inf", "infinity", "-infinity", "#div/0!", "#value!", "#ref!", "#num!", "#name?"),
-}
 MEDIA_PATH = re.compile(r"(?i).+\.(jpe?g|png|gif|bmp|tiff?|webp|dcm|wav|mp3|flac|ogg|m4a|mp4|avi|mov)(\?.*)?")
 ORDER_WORDS = {
     "year",
@@ -140,6 +137,17 @@ def describe_column(values: pd.Series, *, position: int, dayfirst: bool | None, 
         if not codes and (reading := number_reading(sample, values.attrs.get("decimal"))) is not None:
             return _number_column(values, reading, position, stated)
     return _string_column(name, cells, sample, len(values))
+
+
+def with_other_dates(column: Column, test: pd.Series, dayfirst: bool | None, unattended: bool) -> Column:
+    """Add the test table's formats, if a spreadsheet has respelled its dates. Formats that read some of the
+    same cells are never mixed, since one of them would read those wrongly."""
+    if not np.isnat(parse_dates(test.head(5000), column.parse)).all():
+        return column
+    if not (other := infer_dates(test, dayfirst=dayfirst, unattended=unattended)):
+        return column
+    formats = [*column.parse["formats"], *other["formats"]]
+    return replace(column, parse={**column.parse, **other, "formats": formats})
 
 
 def _is_constant(distinct: int, present: int, rows: int) -> bool:

@@ -17,6 +17,10 @@ import pandas as pd
 
 # Spellings of "no value". Among numbers and dates they are always missing; as labels they may be meant.
 MISSING_WORDS = ("NA", "N/A", "n/a", "NaN", "nan", "NULL", "null", "#N/A", "<NA>", "\\N", "NaT")
+NO_NUMBER = {word.lower() for word in MISSING_WORDS} | {
+    *("none", "nil", "missing", "unknown", "?", "-", "--", "–", "—", ".", "..", "...", "n.a.", "n/d"),
+    *("inf", "-inf", "+inf", "infinity", "-infinity", "#div/0!", "#value!", "#ref!", "#num!", "#name?"),
+}
 MAGNITUDES = {"k": 1e3, "K": 1e3, "M": 1e6, "B": 1e9, "bn": 1e9}
 TRUTH_VALUES = {"true": 1.0, "false": 0.0}
 WRITTEN_NUMBER = re.compile(

@@ -10,7 +10,7 @@ import pandas as pd
 
 from profilers.column_challenges import column_challenges
 from profilers.errors import InputError
-from profilers.kinds import describe_column
+from profilers.kinds import describe_column, with_other_dates
 from profilers.model import FEATURE_KINDS, Challenge, Column, Modality, Profile, Target
 from profilers.names import counted, is_id_name, listed, require_columns
 from profilers.sample import Measured, measure, sample_rows
@@ -71,6 +71,9 @@ def profile(
         for name in names
         if name not in lost
     }
+    for name, column in columns.items():
+        if column.kind == "date" and test is not None and name in test:
+            columns[name] = with_other_dates(column, test[name], dayfirst, unattended)
 
     # Rows without any target are never learned from, so they must not set the size or show a shift.
     labelled = np.flatnonzero(np.any([np.isfinite(y) for _, y in described] or [[True] * len(train)], axis=0))

@@ -10,10 +10,10 @@ import numpy as np
 import pandas as pd
 
 from profilers.errors import InputError
-from profilers.kinds import NO_NUMBER, Cells, number_reading
+from profilers.kinds import Cells, number_reading
 from profilers.model import Challenge, Target, Task
 from profilers.names import counted, words
-from profilers.parsing import TRUTH_VALUES, parse_numbers, split_number, target_values
+from profilers.parsing import NO_NUMBER, TRUTH_VALUES, parse_numbers, split_number, target_values
 from profilers.statistics import ramp, skewness
 
 MAX_CLASSES = 1000

@@ -11,7 +11,14 @@ import pandas as pd
 from prism.runtime.postprocess import adjust
 from prism.runtime.reading import write_table
 from prism.runtime.stages import Member, Step
-from prism.runtime.tables import labelled_rows, load_rows, load_training, prediction_table, sample_rows
+from prism.runtime.tables import (
+    labelled_rows,
+    load_rows,
+    load_training,
+    prediction_table,
+    sample_rows,
+    unread_cells,
+)
 from profilers.errors import InputError
 from profilers.parsing import typed_frame
 
@@ -63,6 +70,8 @@ def fit_and_predict(layout: dict[str, Any], ensembles: list[Ensemble], train: An
     if "doubt" in rows.attrs:
         print(f"Warning: took {rows.attrs['decimal']!r} for the decimal mark of {test}.", file=sys.stderr)
     features, X_new = typed_frame(table, layout["columns"]), typed_frame(rows, layout["columns"])
+    for message in unread_cells(rows, X_new):
+        print(f"Warning: {message}", file=sys.stderr)
     results = {}
     for ensemble in ensembles:
         X, y, weight = labelled_rows(table, features, layout, ensemble.target)

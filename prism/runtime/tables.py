@@ -14,7 +14,7 @@ import pandas as pd
 
 from prism.runtime.reading import from_frame, read_table
 from profilers.errors import InputError
-from profilers.parsing import target_values, typed_frame
+from profilers.parsing import NO_NUMBER, target_values, typed_frame
 from profilers.series_history import history_table
 
 
@@ -38,6 +38,20 @@ def load_rows(source: Any, layout: dict[str, Any]) -> pd.DataFrame:
     if missing := [name for name in needed if name not in table.columns]:
         raise InputError(f"The rows to predict lack these columns: {', '.join(map(repr, missing))}.")
     return table
+
+
+def unread_cells(rows: pd.DataFrame, X: pd.DataFrame) -> list[str]:
+    """A warning for each column of the rows to predict whose numbers or dates were lost in typing them."""
+    warnings = []
+    for name in X.select_dtypes(exclude=object):
+        lost = rows[name][X[name].isna().to_numpy()].dropna().astype(str)
+        if len(lost := lost[~lost.str.strip().str.lower().isin(NO_NUMBER)]):
+            what = "numbers" if X[name].dtype == float else "dates"
+            warnings.append(
+                f"{name!r} is not readable as {what} in {len(lost):,} of the {len(rows):,} rows to predict, "
+                f"so missing there. Write values such as {lost.iloc[0][:40]!r} as the training table does."
+            )
+    return warnings
 
 
 def labelled_rows(

@@ -161,3 +161,22 @@ def test_new_rows_that_leave_the_decimal_mark_open_take_the_training_files(tmp_p
         assert take_in(tmp_path, train, test, target="y").data.X_new["x"][0] == value
     with pytest.raises(InputError, match=r"test\.csv, 1\.250 could be.*--decimal"):
         take_in(tmp_path, simple(), test, target="y")
+
+
+def test_dates_that_a_spreadsheet_respelled_in_the_test_file_are_read(tmp_path):
+    days = pd.date_range("2024-01-01", periods=200)
+    table = simple().assign(day=days.astype(str))
+    run = take_in(tmp_path, table, table.assign(day=days.strftime("%m/%d/%Y")), target="y")
+    assert list(run.data.X_new["day"]) == list(days) and not run.warnings
+    with pytest.raises(InputError, match="--dayfirst or --monthfirst"):
+        take_in(tmp_path, table, table.assign(day=days.strftime("%m/%d/%Y"))[:5], target="y")
+
+
+def test_cells_of_the_test_file_that_cannot_be_read_are_counted(tmp_path):
+    run = take_in(tmp_path, simple(), pd.DataFrame({"x": ["1.5", "n/a", "about 3", None]}), target="y")
+    assert "'x' is not readable as numbers in 1 of the 4 rows" in run.warnings and "'about 3'" in run.warnings
+
+
+def test_predict_warns_of_cells_that_it_cannot_read(run):
+    with pytest.warns(UserWarning, match="'seen' is not readable as dates in 40 of the 40 rows"):
+        run.predict(awkward_table()[1].assign(seen="last Tuesday"))
