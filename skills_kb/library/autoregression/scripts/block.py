@@ -1,10 +1,12 @@
+from typing import Any
+
 import numpy as np
 
 MOST_STEPS = 2000
 
 
 class Autoregression:
-    def forecast(self, t, y, ahead):
+    def forecast(self, t: np.ndarray, y: np.ndarray, ahead: np.ndarray) -> np.ndarray:
         y = np.interp(np.arange(max(np.round(t[0]), -MOST_STEPS), 1), t, y)
         z, orders = y - y.mean(), min(30, len(y) // 4)
         covariance = np.array([z[lag:] @ z[: len(z) - lag] for lag in range(orders + 1)]) / len(z)
@@ -20,5 +22,5 @@ class Autoregression:
         return y.mean() + np.interp(ahead, np.arange(len(path)) - len(weights) + 1, path)
 
 
-def build(ctx):
+def build(ctx: dict[str, Any]) -> Autoregression:
     return Autoregression()

@@ -1,3 +1,5 @@
+from typing import Any
+
 import numpy as np
 import pandas as pd
 
@@ -5,10 +7,12 @@ LEAST_AFTER = 8
 
 
 class DropBeforeShift:
-    def __init__(self, time):
+    def __init__(self, time: str) -> None:
         self.time = time
 
-    def fit_resample(self, X, y, weight):
+    def fit_resample(
+        self, X: pd.DataFrame, y: np.ndarray, weight: np.ndarray
+    ) -> tuple[pd.DataFrame, np.ndarray, np.ndarray]:
         level = pd.Series(y).groupby(X[self.time]).mean()
         n, z = len(level), level.to_numpy() - level.mean()
         if n < 3 * LEAST_AFTER:
@@ -22,5 +26,5 @@ class DropBeforeShift:
         return X[keep], y[keep], weight[keep]
 
 
-def build(ctx):
+def build(ctx: dict[str, Any]) -> DropBeforeShift:
     return DropBeforeShift(ctx["time"])

@@ -1,3 +1,5 @@
+from typing import Any
+
 import numpy as np
 import pandas as pd
 
@@ -5,10 +7,12 @@ LONG_RUN = 6
 
 
 class DropStuckReadings:
-    def __init__(self, ctx):
+    def __init__(self, ctx: dict[str, Any]) -> None:
         self.keys = [*ctx["entities"], ctx["time"]]
 
-    def fit_resample(self, X, y, weight):
+    def fit_resample(
+        self, X: pd.DataFrame, y: np.ndarray, weight: np.ndarray
+    ) -> tuple[pd.DataFrame, np.ndarray, np.ndarray]:
         order = X.sort_values(self.keys, kind="stable").index.to_numpy()
         run = np.cumsum(pd.Series(y[order]).diff().ne(0).to_numpy())
         lengths = np.bincount(run)
@@ -18,5 +22,5 @@ class DropStuckReadings:
         return X[keep], y[keep], weight[keep]
 
 
-def build(ctx):
+def build(ctx: dict[str, Any]) -> DropStuckReadings:
     return DropStuckReadings(ctx)

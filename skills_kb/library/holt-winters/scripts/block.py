@@ -1,4 +1,5 @@
 from itertools import product
+from typing import Any
 
 import numpy as np
 
@@ -9,10 +10,10 @@ LEVEL, TREND, SEASON, DAMPING = np.array(
 
 
 class HoltWinters:
-    def __init__(self, ctx):
+    def __init__(self, ctx: dict[str, Any]) -> None:
         self.periods = [round(period) for period in ctx["series"]["periods"] if period <= 60]
 
-    def forecast(self, t, y, ahead):
+    def forecast(self, t: np.ndarray, y: np.ndarray, ahead: np.ndarray) -> np.ndarray:
         y = np.interp(np.arange(max(np.round(t[0]), -MOST_STEPS), 1), t, y)
         period = max([p for p in self.periods if len(y) >= 2 * p], default=1)
         first, second = y[:period].mean(), y[period : 2 * period].mean() if len(y) > 1 else y[0]
@@ -33,5 +34,5 @@ class HoltWinters:
         return (level[best] + faded * trend[best] + season[phase][:, best]).mean(axis=1)
 
 
-def build(ctx):
+def build(ctx: dict[str, Any]) -> HoltWinters:
     return HoltWinters(ctx)

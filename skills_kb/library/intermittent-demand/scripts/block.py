@@ -1,9 +1,11 @@
+from typing import Any
+
 import numpy as np
 import pandas as pd
 
 
 class IntermittentDemand:
-    def forecast(self, t, y, ahead):
+    def forecast(self, t: np.ndarray, y: np.ndarray, ahead: np.ndarray) -> float:
         sold = pd.Series(y != 0, dtype=float)
         size = pd.Series(y).where(y != 0).ewm(alpha=0.1, ignore_na=True).mean().fillna(0)
         rates = [
@@ -12,5 +14,5 @@ class IntermittentDemand:
         return min(rates, key=lambda rate: np.sum((y[1:] - rate[:-1]) ** 2))[-1]
 
 
-def build(ctx):
+def build(ctx: dict[str, Any]) -> IntermittentDemand:
     return IntermittentDemand()

@@ -1,3 +1,5 @@
+from typing import Any
+
 import numpy as np
 import pandas as pd
 
@@ -5,17 +7,17 @@ MOST_LEVELS = 200
 
 
 class KnownFutureRegression:
-    def __init__(self, ctx):
+    def __init__(self, ctx: dict[str, Any]) -> None:
         self.ctx, self.trend = ctx, ctx["params"].get("trend", True)
 
-    def steps(self, X):
+    def steps(self, X: pd.DataFrame) -> np.ndarray:
         elapsed = (X[self.ctx["time"]] - self.end) / pd.Timedelta(days=self.ctx["series"]["step_days"])
         return elapsed.fillna(0).to_numpy()
 
-    def series(self, X):
+    def series(self, X: pd.DataFrame) -> np.ndarray:
         return X[self.ctx["entities"]].assign(_=0).pipe(pd.util.hash_pandas_object, index=False).to_numpy()
 
-    def design(self, X):
+    def design(self, X: pd.DataFrame) -> np.ndarray:
         t = self.steps(X)
         columns = [t * self.trend, X[self.ctx["numeric"]].fillna(self.medians).to_numpy()]
         for period in self.periods:
@@ -24,7 +26,7 @@ class KnownFutureRegression:
         columns += [X[name].cat.codes.to_numpy()[:, None] == codes for name, codes in self.levels.items()]
         return np.column_stack(columns)
 
-    def fit(self, X, y):
+    def fit(self, X: pd.DataFrame, y: np.ndarray) -> "KnownFutureRegression":
         self.log = self.ctx["params"].get("log", False) and y.min() >= 0
         self.least = 0.0 if y.min() >= 0 else -np.inf
         y = np.log1p(y) if self.log else y
@@ -62,10 +64,10 @@ class KnownFutureRegression:
         self.latest, self.ends = errors.last(), pd.Series(t).groupby(series).max()
         return self
 
-    def centres(self, series):
+    def centres(self, series: np.ndarray) -> np.ndarray:
         return self.means.reindex(series).fillna(self.overall).to_numpy()
 
-    def predict(self, X):
+    def predict(self, X: pd.DataFrame) -> np.ndarray:
         series = self.series(X)
         centres = self.centres(series)
         since = np.abs(self.steps(X) - self.ends.reindex(series).fillna(0).to_numpy())
@@ -74,5 +76,5 @@ class KnownFutureRegression:
         return np.maximum(np.expm1(np.minimum(values, 100)) if self.log else values, self.least)
 
 
-def build(ctx):
+def build(ctx: dict[str, Any]) -> KnownFutureRegression:
     return KnownFutureRegression(ctx)

@@ -1,10 +1,12 @@
+from typing import Any
+
 import numpy as np
 import pandas as pd
 
 MOST_TERMS = 12
 
 
-def select_terms(terms, y, weight):
+def select_terms(terms: np.ndarray, y: np.ndarray, weight: np.ndarray) -> list[int]:
     """Forward selection by weighted least squares, until a term no longer earns its place."""
     root = np.sqrt(weight)
     rest = (terms - np.average(terms, axis=0, weights=weight)) * root[:, None]
@@ -24,11 +26,11 @@ def select_terms(terms, y, weight):
 
 
 class KnownFutureTerms:
-    def __init__(self, ctx):
+    def __init__(self, ctx: dict[str, Any]) -> None:
         self.time, self.entities, self.names = ctx["time"], ctx["entities"], ctx["numeric"]
         self.ordered = not ctx["series"]["events"]
 
-    def terms(self, X):
+    def terms(self, X: pd.DataFrame) -> np.ndarray:
         X = X.sort_values(self.time, kind="stable")
         raw, series = X[self.names], [np.zeros(len(X)), *(X[name].cat.codes for name in self.entities)]
         level = raw.groupby(series).ffill().groupby(series).bfill().fillna(self.medians)
@@ -37,7 +39,7 @@ class KnownFutureTerms:
             terms += [level.groupby(series).diff(shift) for shift in (1, -1)]
         return pd.concat(terms, axis=1).sort_index().fillna(0).to_numpy(dtype="float64")
 
-    def fit(self, X, y):
+    def fit(self, X: pd.DataFrame, y: np.ndarray) -> "KnownFutureTerms":
         self.past, values = X, X[self.names]
         self.medians = values.median().fillna(0)
         self.below = values.columns[values.gt(y, axis=0).sum() <= 0.05 * values.count()]
@@ -55,10 +57,10 @@ class KnownFutureTerms:
                 weight = 1 / (1 + (errors / (3 * np.quantile(errors, 0.8) + 1e-9 * y.std() + 1e-100)) ** 2)
         return self
 
-    def predict(self, X):
+    def predict(self, X: pd.DataFrame) -> np.ndarray:
         terms = self.terms(pd.concat([self.past, X], ignore_index=True))[len(self.past) :]
         return self.weights[0] + ((terms - self.centre) / self.scale)[:, self.chosen] @ self.weights[1:]
 
 
-def build(ctx):
+def build(ctx: dict[str, Any]) -> KnownFutureTerms:
     return KnownFutureTerms(ctx)

@@ -1,3 +1,5 @@
+from typing import Any
+
 import lightgbm
 import numpy as np
 import pandas as pd
@@ -7,20 +9,20 @@ MOST_ROWS = 60_000
 
 
 class LagBoosting:
-    def __init__(self, ctx):
+    def __init__(self, ctx: dict[str, Any]) -> None:
         self.ctx, self.clock = ctx, ctx["series"]
 
-    def grouped(self, X):
+    def grouped(self, X: pd.DataFrame) -> tuple[np.ndarray, dict[Any, np.ndarray]]:
         """Each row's time in steps, and the rows of each series."""
         days = (X[self.ctx["time"]] - pd.Timestamp(0)) / pd.Timedelta(days=1)
         keys = pd.util.hash_pandas_object(X[self.ctx["entities"]].assign(_=0), index=False)
         return days.fillna(0).to_numpy() / self.clock["step_days"], keys.groupby(keys).indices
 
-    def lags(self, t, y, origin, wanted):
+    def lags(self, t: np.ndarray, y: np.ndarray, origin: np.ndarray, wanted: np.ndarray) -> np.ndarray:
         """What was known at each `origin` (a position) about each `wanted` time; then level and scale."""
         total, moved = np.r_[0, np.cumsum(y)], np.r_[0, np.cumsum(np.abs(np.diff(y, prepend=y[0])))]
 
-        def recent(sums, window):
+        def recent(sums: np.ndarray, window: int) -> np.ndarray:
             start = np.maximum(origin + 1 - window, 0)
             return (sums[origin + 1] - sums[start]) / (origin + 1 - start)
 
@@ -32,7 +34,7 @@ class LagBoosting:
             values += [seen[:, 0], np.where(np.isnan(seen), level[:, None], seen).mean(axis=1)]
         return np.column_stack([distance, *((value - level) / scale for value in values), level, scale])
 
-    def features(self, X, lags):
+    def features(self, X: pd.DataFrame, lags: np.ndarray) -> np.ndarray:
         when = X[self.ctx["time"]].dt
         known = [X[name] for name in self.ctx["numeric"]]
         codes = [X[name].cat.codes for name in self.ctx["categorical"]]
@@ -40,7 +42,7 @@ class LagBoosting:
             [lags, when.day_of_week, when.day, when.day_of_year, when.hour, *known, *codes]
         )
 
-    def fit(self, X, y):
+    def fit(self, X: pd.DataFrame, y: np.ndarray) -> "LagBoosting":
         rng, (steps, groups) = np.random.default_rng(self.ctx["seed"]), self.grouped(X)
         self.mean, self.least, self.least_scale = y.mean(), min(y.min(), 0) or 0.0, 0.01 * y.std() + 1e-12
         self.history, self.model, rows, lags = {}, None, [], []
@@ -75,7 +77,7 @@ class LagBoosting:
             self.model.fit(self.features(X.iloc[rows], lags), (y[rows] - level) / scale, sample_weight=weight)
         return self
 
-    def predict(self, X):
+    def predict(self, X: pd.DataFrame) -> np.ndarray:
         (steps, groups), result, rows, lags = self.grouped(X), np.full(len(X), self.mean), [], []
         for key in groups.keys() & self.history.keys():
             (t, values), wanted = self.history[key], steps[groups[key]]
@@ -88,5 +90,5 @@ class LagBoosting:
         return result if self.least < 0 else np.maximum(result, 0)
 
 
-def build(ctx):
+def build(ctx: dict[str, Any]) -> LagBoosting:
     return LagBoosting(ctx)

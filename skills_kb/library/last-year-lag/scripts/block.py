@@ -1,23 +1,25 @@
+from typing import Any
+
 import numpy as np
 import pandas as pd
 
 
 class LastYear:
-    def __init__(self, ctx):
+    def __init__(self, ctx: dict[str, Any]) -> None:
         self.time, self.entities, self.step = ctx["time"], ctx["entities"], ctx["series"]["step_days"]
         self.year = 364.0 if self.step <= 7 else 365.25
 
-    def series(self, X):
+    def series(self, X: pd.DataFrame) -> Any:
         days = ((X[self.time] - pd.Timestamp(0)) / pd.Timedelta(days=1)).rename("day")
         return days.groupby(pd.util.hash_pandas_object(X[self.entities].assign(_=0), index=False))
 
-    def fit_transform(self, X, y):
+    def fit_transform(self, X: pd.DataFrame, y: np.ndarray) -> pd.DataFrame:
         self.history = {
             key: pd.Series(y[days.index]).groupby(days.to_numpy()).mean() for key, days in self.series(X)
         }
         return self.transform(X)
 
-    def transform(self, X):
+    def transform(self, X: pd.DataFrame) -> pd.DataFrame:
         found = np.full(len(X), np.nan)
         for key, days in self.series(X):
             if len(past := self.history.get(key, ())):
@@ -27,5 +29,5 @@ class LastYear:
         return X.assign(**{"a year earlier": found})
 
 
-def build(ctx):
+def build(ctx: dict[str, Any]) -> LastYear:
     return LastYear(ctx)

@@ -1,14 +1,17 @@
+from typing import Any
+
 import numpy as np
+import pandas as pd
 
 
 class PaydayDistance:
-    def __init__(self, time):
+    def __init__(self, time: str) -> None:
         self.time = time
 
-    def fit_transform(self, X, y):
+    def fit_transform(self, X: pd.DataFrame, y: np.ndarray) -> pd.DataFrame:
         return self.transform(X)
 
-    def transform(self, X):
+    def transform(self, X: pd.DataFrame) -> pd.DataFrame:
         when = X[self.time].dt
         X["after the 1st"] = np.exp(-(when.day - 1) / 3)
         X["after the 15th"] = np.exp(-(when.day - 15).abs() / 3) * (when.day >= 15)
@@ -16,5 +19,5 @@ class PaydayDistance:
         return X
 
 
-def build(ctx):
+def build(ctx: dict[str, Any]) -> PaydayDistance:
     return PaydayDistance(ctx["time"])

@@ -1,12 +1,14 @@
+from typing import Any
+
 import numpy as np
 import pandas as pd
 
 
 class RegressionOnChanges:
-    def __init__(self, ctx):
+    def __init__(self, ctx: dict[str, Any]) -> None:
         self.ctx = ctx
 
-    def levels(self, X):
+    def levels(self, X: pd.DataFrame) -> tuple[pd.DataFrame, pd.Series]:
         """The features in time order, filled within each series, and the series of each row."""
         X = X.sort_values(self.ctx["time"], kind="stable")
         series = X.groupby([np.zeros(len(X)), *self.ctx["entities"]], observed=True, dropna=False).ngroup()
@@ -17,7 +19,7 @@ class RegressionOnChanges:
         )
         return values.groupby(series).ffill(), series
 
-    def fit(self, X, y):
+    def fit(self, X: pd.DataFrame, y: np.ndarray) -> "RegressionOnChanges":
         self.past, self.start, self.log = X, X[self.ctx["time"]].min(), y.min() > 0
         self.positive = [name for name in self.ctx["numeric"] if X[name].min() > 0]
         self.y = pd.Series(np.log(y) if self.log else y)
@@ -31,7 +33,7 @@ class RegressionOnChanges:
         self.weights = np.linalg.solve(gram, (moves.T * weight) @ change) / scale
         return self
 
-    def predict(self, X):
+    def predict(self, X: pd.DataFrame) -> np.ndarray:
         levels, series = self.levels(pd.concat([self.past, X], ignore_index=True))
         path = (levels.groupby(series).diff().fillna(0) @ self.weights).groupby(series).cumsum()
         offset = (self.y.reindex(path.index) - path).groupby(series).ffill().groupby(series).bfill()
@@ -39,5 +41,5 @@ class RegressionOnChanges:
         return np.exp(np.minimum(values, self.y.max() + 10)) if self.log else values
 
 
-def build(ctx):
+def build(ctx: dict[str, Any]) -> RegressionOnChanges:
     return RegressionOnChanges(ctx)

@@ -1,12 +1,14 @@
+from typing import Any
+
 import numpy as np
 
 
 class SeasonalAverage:
-    def __init__(self, ctx):
+    def __init__(self, ctx: dict[str, Any]) -> None:
         self.periods, self.cycles = ctx["series"]["periods"], ctx["params"].get("cycles", 4)
 
-    def forecast(self, t, y, ahead):
-        def mismatch(period):
+    def forecast(self, t: np.ndarray, y: np.ndarray, ahead: np.ndarray) -> np.ndarray | float:
+        def mismatch(period: float) -> float:
             later = t - period >= t[0]
             return np.mean(np.abs(y[later] - np.interp(t[later] - period, t, y)))
 
@@ -19,5 +21,5 @@ class SeasonalAverage:
         return np.interp(latest[:, None] - back, t, y).mean(axis=1)
 
 
-def build(ctx):
+def build(ctx: dict[str, Any]) -> SeasonalAverage:
     return SeasonalAverage(ctx)

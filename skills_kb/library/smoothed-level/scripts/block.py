@@ -1,8 +1,10 @@
+from typing import Any
+
 import numpy as np
 
 
 class SmoothedLevel:
-    def forecast(self, t, y, ahead):
+    def forecast(self, t: np.ndarray, y: np.ndarray, ahead: np.ndarray) -> float:
         stretch = int(np.clip(len(y) * ahead[-1] / -t[0], 1, len(y) // 4))
         origins = np.unique(np.linspace(len(y) // 3, len(y) - stretch, 30).astype(int))
         outcomes = np.array([y[origin : origin + stretch].mean() for origin in origins])
@@ -17,5 +19,5 @@ class SmoothedLevel:
         return level
 
 
-def build(ctx):
+def build(ctx: dict[str, Any]) -> SmoothedLevel:
     return SmoothedLevel()

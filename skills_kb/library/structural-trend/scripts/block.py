@@ -1,3 +1,5 @@
+from typing import Any
+
 import numpy as np
 
 # Variances on a standardised series: white noise, then (random walk, fast swings, slow swings).
@@ -10,7 +12,9 @@ SWING_LENGTHS = (0.02, 0.2)  # as shares of the history
 OFFSET_VARIANCE = 30.0
 
 
-def season_profile(t, y, ahead, period, phases):
+def season_profile(
+    t: np.ndarray, y: np.ndarray, ahead: np.ndarray, period: float, phases: int
+) -> tuple[np.ndarray, np.ndarray]:
     """The mean departure from a moving average at each phase, shrunk by how noisy it is."""
     start, stop = np.searchsorted(t, [t - period / 2 - 1e-6, t + period / 2 - 1e-6])
     total = np.r_[0, np.cumsum(y)]
@@ -26,18 +30,20 @@ def season_profile(t, y, ahead, period, phases):
     return mean[phase], mean[phase_ahead]
 
 
-def harmonics(t, periods):
+def harmonics(t: np.ndarray, periods: list[float]) -> np.ndarray:
     turns = [(k / period, k) for period in periods for k in range(1, int(min(period / 2, 6)) + 1)]
     waves = [wave(2 * np.pi * rate * t) / k for rate, k in turns for wave in (np.sin, np.cos)]
     return np.column_stack(waves or [0 * t])
 
 
-def extrapolate(t, y, ahead, periods, bins):
+def extrapolate(
+    t: np.ndarray, y: np.ndarray, ahead: np.ndarray, periods: list[float], bins: int
+) -> np.ndarray:
     """The posterior mean, averaged over a grid of variances by their tempered likelihood."""
     starts = np.unique(len(t) - np.ceil(len(t) * np.linspace(0, 1, bins + 1)[1:] ** 2).astype(int))
     count = np.diff(np.r_[starts, len(t)])
 
-    def binned(values):
+    def binned(values: np.ndarray) -> np.ndarray:
         return (np.add.reduceat(values, starts).T / count).T
 
     span, centre, spread = -t[0], y.mean(), y.std() + 1e-12
@@ -75,13 +81,13 @@ def extrapolate(t, y, ahead, periods, bins):
 
 
 class StructuralTrend:
-    def __init__(self, ctx):
+    def __init__(self, ctx: dict[str, Any]) -> None:
         self.periods, self.log = ctx["series"]["periods"], ctx["params"].get("log", True)
         self.wants_mean = ctx["metric"] not in ("mae", "rmsle")
         count = ctx["series"]["count"]
         self.bins = 64 if count <= 12 else 32 if count <= 100 else 16
 
-    def forecast(self, t, y, ahead):
+    def forecast(self, t: np.ndarray, y: np.ndarray, ahead: np.ndarray) -> np.ndarray:
         logged = self.log and y.min() > 0
         y = np.log(y) if logged else y
         seasons, slow = 0.0, []
@@ -100,5 +106,5 @@ class StructuralTrend:
         return np.exp(np.minimum(forecast + lift, y.max() + 2 * np.ptp(y)))
 
 
-def build(ctx):
+def build(ctx: dict[str, Any]) -> StructuralTrend:
     return StructuralTrend(ctx)

@@ -1,0 +1,120 @@
+import pickle
+
+import numpy as np
+import pandas as pd
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from prism.authors import skill_block
+from prism.blending import blend
+from prism.blocks import Pipeline
+from prism.forecasting.folds import rolling_folds
+from prism.forecasting.intervals import intervals
+from prism.journal import Proposal, Trial
+from prism.trials import fold_data
+from tests.forecasting.series import forecast, intake, member, shops
+
+
+@given(
+    st.lists(st.integers(0, 300), min_size=1, max_size=200), st.none() | st.floats(0.5, 900), st.floats(0, 50)
+)
+def test_every_fold_trains_strictly_before_it_validates(days, horizon, gap):
+    days = np.array(days, dtype=float)
+    folds = rolling_folds(days, horizon, gap)
+    assert bool(folds) == (len(set(days)) > 1)
+    for train, valid in folds:
+        assert days[train].max() < days[valid].min()
+
+
+def test_backtests_are_as_long_as_the_horizon_and_skip_its_gap(tmp_path):
+    table = shops(400)
+    train, test = (
+        table[table["date"] < "2023-01-01"],
+        table[table["date"].between("2023-01-11", "2023-01-30")],
+    )
+    problem = intake(tmp_path, train, test[["date", "shop"]]).problem
+    assert len(problem.folds) >= 3
+    for train, valid in problem.folds:
+        ahead = (problem.X["date"][valid] - problem.X["date"][train].max()).dt.days
+        assert (ahead.min(), ahead.max()) == (11, 30)
+
+
+def test_nothing_after_an_origin_reaches_a_folds_features(tmp_path, library):
+    """Rewrite all that was unknown at an origin, and no feature or forecast made there may change."""
+    table = shops(450).assign(price=np.arange(900) % 11 + 0.5, visitors=lambda t: t["sales"] * 2)
+    train, test = table[table["date"] < "2023-03-10"], table[table["date"] >= "2023-03-10"]
+    test = test[["date", "shop", "price"]]
+    before = intake(tmp_path, train, test).problem
+    assert "visitors" not in before.X
+    fold = before.folds[1]
+    origin, end = (str(before.X["date"][rows].max().date()) for rows in fold)
+    changed = train.copy()
+    changed.loc[train["date"] > origin, ["sales", "visitors"]] *= 7
+    changed.loc[train["date"] > end, "price"] += 100
+    after = intake(tmp_path, changed, test).problem
+    assert not np.array_equal(before.y[fold.valid], after.y[fold.valid])
+    assert before.ctx["series"] == after.ctx["series"]
+
+    skills = [s for s in library.skills if s.executable and list(s.tasks) == ["forecasting"]]
+    assert len(skills) > 20
+    for skill in skills:
+        names = [skill.name] if skill.stage == "model" else [skill.name, "known-future-regression"]
+        seen = []
+        for problem in (before, after):
+            X, y, weight, X_valid = fold_data(problem, 1)
+            fitted = member(library, problem, *names).fit(X, y, weight)
+            seen.append((fitted.features.transform(X_valid), fitted.predict(X_valid)))
+        pd.testing.assert_frame_equal(seen[0][0], seen[1][0], obj=skill.name)
+        np.testing.assert_array_equal(seen[0][1], seen[1][1], skill.name)
+    sent = pickle.dumps([fold_data(after, 1), after.ctx])
+    assert not any(value.tobytes() in sent for value in after.y[fold.valid])
+
+
+def test_time_orders_the_folds_of_a_classification(tmp_path):
+    train = (
+        shops().sample(frac=1, random_state=0).assign(busy=lambda t: np.where(t["sales"] > 200, "yes", "no"))
+    )
+    problem = intake(tmp_path, train, target="busy", task=None, time="date").problem
+    assert (problem.target.task, problem.floor, len(problem.y)) == ("classification", "lightgbm", 400)
+    assert len(problem.folds) == 3
+    assert all(
+        problem.X["date"][train].max() < problem.X["date"][valid].min() for train, valid in problem.folds
+    )
+
+
+def leader(library, problem, errors):
+    """The heaviest member when the floor has these errors, and a rival 0.6 times as much."""
+    trials = []
+    for number, (name, share) in enumerate([(problem.floor, 1), ("last-value", 0.6)]):
+        predictions = problem.truth + share * errors
+        proposal = Proposal(Pipeline((skill_block(library.get(name)),)), "floor")
+        loss = problem.loss(predictions)
+        trials.append(Trial(problem.name, proposal, "scored", id=number, loss=loss, predictions=predictions))
+    return blend(problem, trials).trials[0].pipeline.model.name
+
+
+def test_a_rival_needs_independent_errors_to_displace_the_default(tmp_path, library):
+    problem = intake(tmp_path, shops(names="A"), horizon=50).problem
+    noise = np.random.default_rng(0).normal(size=len(problem.truth))
+    assert leader(library, problem, noise) == "last-value"
+    assert leader(library, problem, np.ones_like(noise)) == "structural-trend"
+
+
+def test_intervals_cover_what_they_claim_and_widen_with_distance(tmp_path, library):
+    steps = np.random.default_rng(0).normal(size=(40, 220)) * np.arange(1, 41)[:, None]
+    table = shops(220, [f"s{n}" for n in range(40)]).assign(sales=steps.cumsum(axis=1).ravel())
+    later = table["date"] >= table["date"][200]
+    found = intake(tmp_path, table[~later], table[later][["date", "shop"]])
+    problem, truth = found.problem, table["sales"][later].to_numpy()
+    folds = (fold_data(problem, number) for number in range(len(problem.folds)))
+    backtested = np.concatenate(
+        [member(library, problem, "last-value").fit(*f[:3]).predict(f[3]) for f in folds]
+    )
+    bounds = intervals(problem, backtested, found.data.X_new, forecast(library, found, "last-value"))
+    for level in (80, 95):
+        inside = (bounds[f"lower_{level}"] <= truth) & (truth <= bounds[f"upper_{level}"])
+        assert inside.mean() == pytest.approx(level / 100, abs=0.07)
+    width = (bounds["upper_80"] - bounds["lower_80"]).to_numpy().reshape(40, 20)
+    assert np.all(width[:, -1] > 2 * width[:, 0])
+    assert width[-1, 0] > 10 * width[0, 0]
