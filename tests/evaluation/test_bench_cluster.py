@@ -3,6 +3,7 @@ import os
 import socket
 import subprocess
 import sys
+import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
@@ -56,15 +57,18 @@ def test_a_killed_workers_task_is_run_again_and_scores_as_it_does_locally(cluste
     notice = tmp_path / "notice"
     solver = (f"{PACKAGE}:stalls_once", "--option", f"notice={notice}")
 
+    over = threading.Event()
+
     def kill_the_stalled_worker():
-        wait_for(notice.exists)
+        wait_for(lambda: notice.exists() or over.is_set())
         name, solver_id = notice.read_text().split()
         orphan = psutil.Process(int(solver_id))
         workers[name].kill()
         wait_for(lambda: not orphan.is_running() or orphan.status() == "zombie")
         return name
 
-    with ThreadPoolExecutor(1) as pool:
+    with ThreadPoolExecutor(1) as pool, ExitStack() as stack:
+        stack.callback(over.set)
         killed = pool.submit(kill_the_stalled_worker)
         run(*solver, "--scheduler", address, out="cluster")
     run(*solver, out="local")
