@@ -34,7 +34,7 @@ def page_content(record: Entry) -> Entry:
         "table": PurePath(path).name if path else "a DataFrame",
         "profile": profile,
         "columns": columns[:LISTED_COLUMNS],
-        "targets": [target_content(record, t) for t in record["targets"] if record["kind"] == "search"],
+        "targets": [target_content(record, t) for t in record["targets"]],
         "blocks": delivered_blocks(record),
         "settings": settings,
     }
@@ -52,14 +52,16 @@ def target_content(record: Entry, target: Entry) -> Entry:
         }
         for member in target["members"]
     ]
+    searched = record["kind"] == "search"
     return {
         "naive": None,
+        "searched_rows": target["rows"],
         **target,
         "beats_baseline": beats_baseline(target),
-        "members": sorted(members, key=lambda member: -member["weight"]),
+        "members": sorted(members, key=lambda member: -member["weight"]) if searched else [],
         "adjustments": [record["blocks"][key] for key in target["adjustments"]],
         "trials": [{**trial, "outcome": outcome(trial)} for trial in trials],
-        "challenges": challenges(record, target, trials),
+        "challenges": challenges(record, target, trials) if searched else [],
         "progress": progress_chart(target, trials),
         "confusion": confusion(**target["confusion"]) if target.get("confusion") else None,
         "residuals": residual_charts(target["residuals"]) if target.get("residuals") else [],

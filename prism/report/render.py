@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import json
 import keyword
 import re
 from collections.abc import Iterator
@@ -50,7 +49,6 @@ def render(record: dict[str, Any], script: str, files: list[str]) -> str:
         "count": "{:,}".format,
         "percent": percent,
         "tokens": tokens,
-        "json": lambda value: json.dumps(value, indent=2, ensure_ascii=False),
     }
     environment.tests["web_address"] = lambda text: bool(re.fullmatch(r"https?://\S+", text))
     return environment.get_template("page.html").render(**page_content(record), script=script, files=files)

@@ -202,3 +202,12 @@ def test_any_values_fit_on_an_axis_with_distinct_labels(values):
     assert all(0 <= scale(in_days(value)) <= 100 for value in values)
     labels = [label for _, label in scale.ticks(6)]
     assert len(labels) == len(set(labels)) <= 8
+
+
+def test_a_recipe_shows_its_steps_and_score_but_no_search(tmp_path):
+    recipe = {"text": f"model: Ridge # {MARKUP}", "rows_read": 120, "rows_kept": 100}
+    content = record(importance=None) | {"kind": "recipe", "trials": [], "recipe": recipe}
+    del content["profile"], content["retrievals"], content["targets"][0]["searched_rows"]
+    text = Page(tmp_path, content).text
+    assert "100 of the 120 rows" in text and MARKUP in text and "0.8123" in text
+    assert "selection bias" not in text and "Challenges" not in text
