@@ -98,6 +98,8 @@ def run(
     kind = suites.load(suite_name)
     settings = replace(settings, solver=solver or kind.default_solver(settings))
     solvers.check(settings)
+    # Defaults are recorded too, so that a table can name AutoGluon's preset.
+    settings = replace(settings, options={**solvers.describe(settings.solver).options, **settings.options})
     with ExitStack() as stack:
         suite = kind(data, settings)
         stack.callback(suite.close)
@@ -119,7 +121,10 @@ def run(
             folder.keep(
                 [row for row in folder.rows if not (row.get("llm_failure") and row["folder"] in again)]
             )
-        rows = run_tasks(suite, chosen, settings, machines, folder)
+        try:
+            rows = run_tasks(suite, chosen, settings, machines, folder)
+        except ConnectionError as error:
+            fail(str(error), 1)
         print("\n".join([summarise(rows, suite.types), *suite.remarks(rows)]))
 
 

@@ -64,7 +64,9 @@ class Cluster:
         try:
             from distributed import Client
         except ImportError:
-            raise InputError("--scheduler needs Dask: pip install 'prism-ds-agent[cluster]'.") from None
+            raise InputError(
+                "--scheduler needs Dask, the extra `cluster`: pip install distributed."
+            ) from None
         # A task's files are meant to be in its message: scattered data would be lost with a worker.
         warnings.filterwarnings("ignore", "Sending large graph")
         try:

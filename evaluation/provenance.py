@@ -30,10 +30,12 @@ def conditions(settings: Settings, suite: Suite, isolation: str) -> dict[str, An
 def installation(settings: Settings) -> dict[str, Any]:
     """What must be the same on every machine of a run."""
     from skills_kb import Library
+    from skills_kb.record import user_record
 
     return {
         "code": code_version(),
         "skills": Library.load([Path(settings.skills)] if settings.skills else []).digest,
+        "record": file_hash(user_record())[:16] if user_record().is_file() else None,
         "libraries": {name: metadata.version(name) for name in LIBRARIES},
     }
 

@@ -21,7 +21,7 @@ IDENTITY = (
 FOR_LLMS = ("model", "token_cap", "reply_tokens", "reasoning_effort")
 FOR_ALL = (
     *("budget", "trials", "threads", "withhold_data", "python"),
-    *("data", "code", "libraries", "skills", "isolation", "hardware"),
+    *("data", "code", "libraries", "skills", "record", "isolation", "hardware"),
 )
 
 

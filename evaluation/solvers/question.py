@@ -129,5 +129,5 @@ def _resampling(prose: str) -> str | None:
     text = text.replace(rule, "", 1)
     lead = re.search(r"aggregat|method", text, re.I)
     method = AGGREGATION.search(text, lead.start() if lead else 0) or AGGREGATION.search(text)
-    how = method[1].lower().replace("average", "mean") if method else "mean"
+    how = method[1].lower().replace("average", "mean").replace("size", "count") if method else "mean"
     return f"{rule.replace(' ', '')}:{how}"
