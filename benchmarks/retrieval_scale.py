@@ -1,7 +1,8 @@
 """How a warm run's retrieval scales: `python benchmarks/retrieval_scale.py WORK_DIR [SKILLS]`.
 
 It generates skills in WORK_DIR, indexes them with the real embedder, and times fresh processes that do what a
-run does: load the library and the record, and retrieve for every stage, round after round.
+run does: load the library and the record, and retrieve for every stage, round after round. It also times a whole
+`prism skills search`.
 """
 
 from __future__ import annotations
@@ -9,6 +10,7 @@ from __future__ import annotations
 import json
 import os
 import random
+import resource
 import shutil
 import statistics
 import subprocess
@@ -20,7 +22,7 @@ from skills_kb import Library, Retriever
 from skills_kb.manage import write_files
 from skills_kb.skill import skill_text
 
-REPEATS = 15
+REPEATS = 11
 RUN = """
 import json, sys, time
 marks = [time.process_time()]
@@ -41,7 +43,8 @@ marks.append(time.process_time())
 assert not retriever.notice and not {"torch", "chromadb"} & set(sys.modules)
 print(json.dumps([after - before for before, after in zip([0, *marks], marks)] + [marks[-1]]))
 """
-STEPS = ("start", "import", "load", "retrieve", "total")
+STEPS = ("start", "import", "load", "retrieve", "all four", "search")
+QUESTION = "the target is skewed"
 
 
 def generate(folder: Path, numbers: range) -> None:
@@ -61,14 +64,27 @@ def generate(folder: Path, numbers: range) -> None:
 
 def embedded(folders: list[Path]) -> int:
     with Retriever(Library.load(folders), CHALLENGES.values()) as retriever:
-        if not retriever.warm():
+        if not retriever.warm([QUESTION]):
             sys.exit(retriever.notice)
         return retriever.index.embedded
 
 
 def timed(folders: list[Path]) -> list[float]:
     command = [sys.executable, "-c", RUN, json.dumps(CHALLENGES), *map(str, folders)]
-    return json.loads(subprocess.run(command, capture_output=True, check=True).stdout)
+    steps = json.loads(subprocess.run(command, capture_output=True, check=True).stdout)
+    search = [
+        sys.executable,
+        "-m",
+        "prism",
+        "skills",
+        "search",
+        QUESTION,
+        *(f"--skills={f}" for f in folders),
+    ]
+    before = resource.getrusage(resource.RUSAGE_CHILDREN)
+    subprocess.run(search, capture_output=True, check=True)
+    after = resource.getrusage(resource.RUSAGE_CHILDREN)
+    return [*steps, after.ru_utime + after.ru_stime - before.ru_utime - before.ru_stime]
 
 
 def main(work: Path, count: int) -> None:

@@ -23,15 +23,14 @@ from skills_kb.skill import Skill
 from skills_kb.storage import cache_folder, fingerprint
 
 EMBEDDER = "sentence-transformers/all-MiniLM-L6-v2"
-FORMAT = "1"
+FORMAT = "2"
 START = "import sys; sys.path.append(sys.argv[1]); from skills_kb.indexer import main; main()"
 
 
 def passage(skill: Skill) -> str:
-    """What is embedded for a skill."""
-    return " ".join(
-        f"{skill.name.replace('-', ' ')}. {skill.description} {skill.section('When it helps')}".split()
-    )
+    """What is embedded for a skill: a line on what it is, then a line for each symptom."""
+    about = f"{skill.name.replace('-', ' ')}. {skill.description} {skill.section('When it helps')}"
+    return "\n".join(" ".join(line.split()) for line in [about, *skill.symptoms.split("|")] if line.strip())
 
 
 class Index:

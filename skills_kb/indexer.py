@@ -50,6 +50,19 @@ class Embedder:
         except Exception:  # An absent or half-downloaded model fails in many ways.
             return SentenceTransformer(self.name, device="cpu")
 
+    def vectors(self, texts: list[str]) -> list[Any]:
+        """Half of a text's vector is its first line, and half its other lines, each embedded alone:
+        within one long text, a short symptom would be drowned."""
+        import numpy as np
+
+        split = [text.split("\n") for text in texts]
+        encoded = np.asarray(self.encode([line for lines in split for line in lines]))
+        vectors = []
+        for lines in np.split(encoded, np.cumsum([len(lines) for lines in split])[:-1]):
+            others = lines[1:].sum(axis=0)
+            vectors.append(lines[0] + others / (np.linalg.norm(others) or 1))
+        return vectors
+
     def encode(self, texts: list[str]) -> Any:
         try:
             return self.model.encode(texts, batch_size=16, normalize_embeddings=True)
@@ -71,7 +84,7 @@ def store(collection: Any, texts: list[str], embedder: Embedder) -> int:
         for known in collection.get(ids=ids, include=[])["ids"]:
             del missing[known]
     for ids in pieces(list(missing), BATCH):
-        vectors = embedder.encode([missing[key] for key in ids])
+        vectors = embedder.vectors([missing[key] for key in ids])
         with writing:
             collection.upsert(ids=ids, embeddings=vectors)
     return len(missing)

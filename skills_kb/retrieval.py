@@ -18,7 +18,7 @@ from skills_kb.skill import STAGES, Skill
 
 # About what a skill scores against the wording of its own challenge; this similarity changes no rank.
 USUAL_SIMILARITY = 0.4
-KEYWORD_WEIGHT = 0.2
+KEYWORD_WEIGHT = 0.3
 
 
 @dataclass(frozen=True)

@@ -1,7 +1,10 @@
+from statistics import fmean
+
 import numpy as np
 import pandas as pd
 import pytest
 
+from benchmarks.retrieval import recalls
 from profilers import profile
 from profilers.vocabulary import CHALLENGES
 from skills_kb import Library, Record, Retriever, Situation
@@ -31,6 +34,13 @@ def assert_each_table_gets_its_own_skill(retriever):
     assert not retrieved(retriever, PLAIN) & set(TABLES)
     for skill, table in TABLES.items():
         assert retrieved(retriever, table) & set(TABLES) == {skill}
+
+
+def test_search_keeps_its_recall_and_beats_each_half():
+    for (name, methods), least in zip(recalls().items(), (0.9, 0.75), strict=True):
+        recall = {method: fmean(found.values()) for method, found in methods.items()}
+        assert len(methods["search"]) >= 60
+        assert recall["search"] >= max(least, *recall.values()), name
 
 
 def test_different_profiles_retrieve_different_skills():
