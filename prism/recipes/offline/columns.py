@@ -63,6 +63,11 @@ def _passing(words: Words) -> np.ndarray:
 
 
 @cache
+def _telling(words: Words) -> Words:
+    return tuple(word for word, passing in zip(words, _passing(words), strict=True) if not passing) or words
+
+
+@cache
 def _resemblance(one: str, other: str) -> float:
     if stem(one) == stem(other):
         return 1.0
@@ -74,11 +79,12 @@ def _resemblance(one: str, other: str) -> float:
         return 0.4 * all(negative)
     if not short.isalpha() or (is_ordinary(long) and len(short) < 3):
         return 0.0
-    if long.startswith(short):
+    if long.startswith(short) or (len(short) == 3 and short[2] == "s" and long.startswith(short[:2])):
         return 0.8 if len(short) > 2 else 0.25 * len(short)
     if len(short) > 3 and len(long) > 4:
         shared = SequenceMatcher(None, short, long).find_longest_match()
-        if shared.size >= 5 or (shared.size == 4 and (len(short) == 4 or shared.a == shared.b == 0)):
+        starts = (shared.a == 0) + (shared.b == 0)
+        if (shared.size >= 5 and starts) or (shared.size == 4 and (len(short) == 4 or starts == 2)):
             return 0.7 if shared.size >= 5 else 0.5
     letters = iter(long)
     is_contraction = 1 < len(short) < 6 and short[0] == long[0] and all(char in letters for char in short)
@@ -123,7 +129,8 @@ class Columns:
         words = content(phrase)
         known = {stem(word) for alias in self.aliases[column] for word in alias}
         kept = [at for at, word in enumerate(words) if not _passing(words)[at] or stem(word) in known]
-        if kept and (alias := words[kept[0] : kept[-1] + 1]) not in self.aliases[column]:
+        alias = words[kept[0] : kept[-1] + 1] if kept else ()
+        if alias and alias not in self.aliases[column][self.own[column] :]:
             self.aliases[column].append(alias)
 
     def is_their_word(self, text: str, span: Span) -> bool:
@@ -137,8 +144,8 @@ class Columns:
         return any(
             words == word
             or any(pair in pairs and telling(" ".join(set(pair) - set(word))) for pair in pairwise(words))
-            for known in self.aliases.values()
-            for words in known
+            for name, known in self.aliases.items()
+            for words in known[: self.own[name]]
         )
 
     def _rarity(self, words: Words) -> np.ndarray:
@@ -150,6 +157,7 @@ class Columns:
         scores = np.zeros(len(self.names))
         if not (words := content(phrase)):
             return scores
+        short = content(re.sub(r"\([^()]*\)", "", phrase)) or words
         bare = re.sub(r"(?i)^\W*(?:the |columns? )*|(?: columns?)?\W*$", "", phrase)
         for index, name in enumerate(self.names):
             if name in (bare, phrase.strip(" .\n")) or f'"{name}"' in phrase:
@@ -157,7 +165,8 @@ class Columns:
             else:
                 known = tuple(self.aliases[name])
                 own, learned = self._score(words, known[: self.own[name]]), self._score(words, known)
-                scores[index] = max(own, 0.97 * learned)
+                is_repeat = any(_telling(alias) == _telling(words) for alias in known[self.own[name] :])
+                scores[index] = max(own, 0.97 * learned, 0.9 * self._score(short, known)) + 0.2 * is_repeat
         return scores
 
     def _similarity(self, words: Words, aliases: tuple[Words, ...]) -> float:

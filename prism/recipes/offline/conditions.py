@@ -11,7 +11,7 @@ import numpy as np
 import pandas as pd
 
 from prism.recipes.offline.columns import Columns
-from prism.recipes.offline.prose import DROP, FEATURES, ROWS, Prose, Span, plain
+from prism.recipes.offline.prose import DROP, FEATURES, ROWS, Prose, Span, plain, telling, tokens
 from prism.runtime.recipe import meets
 
 ABOUT_ROWS = rf"\b(?:{ROWS}|filter\w*|ranges?|bounds|(?:{DROP})\w*|allowed|permitted|valid|keep|retain)\b"
@@ -75,7 +75,12 @@ class Condition:
         whole = low == int(low) and high == int(high)
         width = np.ceil(inside.max()) - np.floor(inside.min()) if whole else inside.max() - inside.min()
         filled = width / (high - low) if high > low else 1
-        return float(share * (filled + 0.3 * (filled == 1 and high - low > 5)))
+        return float(share**0.5 * (filled + 0.3 * (filled == 1 and high - low > 5)))
+
+    def touches(self, column: pd.Series) -> bool:
+        """Whether a bound that is no everyday number is itself among the column's values."""
+        bounds = [b for b in self.terms.values() if isinstance(b, int | float) and abs(b) > 20]
+        return column.dtype.kind != "O" and bool(column.isin(bounds).any())
 
 
 def number(text: str) -> int | float | str:
@@ -169,7 +174,9 @@ def _lists(prose: Prose, frame: pd.DataFrame, targets: list[str]) -> list[Condit
         before = prose.text[sentence[0] : start]
         opened = re.search(rf"(?i)(?:{_OPENER}|equals?(?: to)?|not|only|than|except|to) ?[\"']?$", before)
         about_rows = prose.says(ABOUT_ROWS, sentence)
-        ordered = name not in targets and re.search(r"(?i)\b(?:must|should|one of|either)\b", before)
+        ordered = name not in targets and re.search(
+            r"(?i)\b(?:must|should|ha(?:s|ve) to|one of|either)\b", before
+        )
         if len(run.terms["values"]) == 1:
             if name in listed:
                 continue
@@ -233,7 +240,10 @@ def _comparisons(prose: Prose) -> list[Condition]:
     found = []
     for key, pattern in patterns:
         for match in prose.find(pattern):
-            if prose.says(rf"{ABOUT_ROWS}|\b(?:must|should|keep|only)\b", prose.sentence(match.start())):
+            if prose.says(
+                rf"{ABOUT_ROWS}|\b(?:must|should|may|ha(?:s|ve) to|keep|only)\b",
+                prose.sentence(match.start()),
+            ):
                 many = key == "values" and not re.fullmatch(NUMBER, match[1])
                 values = [number(text) for text in (re.findall(_PLAIN, match[1]) if many else [match[1]])]
                 # The "not" of "is not 3" stays unread, for the filter to see.
@@ -249,15 +259,14 @@ def _comparisons(prose: Prose) -> list[Condition]:
 
 def _is_in_a_name(prose: Prose, condition: Condition, later: list[Condition]) -> bool:
     """In "risk (from 1 to 5) is between 2 and 4" the first range says which column is meant."""
-    start, end = condition.span
-    aside = re.search(r"\([^()]*$", prose.text[prose.sentence(start)[0] : start])
-    if aside and (closing := re.match(r"[^()]*\)", prose.text[end:])):
-        end += closing.end()
+    aside = prose.aside(condition.span)
+    end = (aside or condition.span)[1]
     following = next((other.span[0] for other in later if other.span[0] >= end), None)
     gap = prose.text[end:following]
     if following is None or re.search(r"[,;.\n]|\b(?:and|or|but|while|with|wh\w+|if|unless|except)\b", gap):
         return False
-    return bool(aside or re.search(r"(?:[:=]|\b(?:is|are|be|must|should)\b)[\w ]{0,20}$", gap))
+    has_verb = re.search(r"(?:[:=]|\b(?:is|are|be|must|should)\b)[\w ]{0,20}$", gap)
+    return bool(aside or has_verb or (len(condition.terms) == 1 and telling(gap)))
 
 
 def find_conditions(prose: Prose, columns: Columns, targets: list[str]) -> list[Condition]:
@@ -266,17 +275,25 @@ def find_conditions(prose: Prose, columns: Columns, targets: list[str]) -> list[
     found.sort(key=lambda condition: condition.span)
     said = [prose.text[slice(*condition.span)] for condition in found]
     naming = [_is_in_a_name(prose, condition, found[at + 1 :]) for at, condition in enumerate(found)]
-    wordings = [text for text, is_name in zip(said, naming, strict=True) if is_name]
-    wordings += [text for texts in columns.described.values() for text in texts]
+    repeated = [text for text, is_name in zip(said, naming, strict=True) if is_name]
+    described = " ".join([*columns.names, *(text for texts in columns.described.values() for text in texts)])
     conditions = []
     for condition, text, is_name in zip(found, said, naming, strict=True):
-        sentence = prose.sentence(condition.span[0])
-        filtering = prose.says(rf"\b(?:{ROWS}|filter(?:ing)?|ranges?|valid|allowed)\b", sentence)
-        listing = prose.says(FEATURES, (sentence[0], condition.span[0])) and not filtering
-        if is_name or (listing and any(text in wording for wording in wordings)):
-            start, end = condition.span
-            prose.rest = prose.rest[:start] + text + prose.rest[end:]
-            prose.names.append(condition.span)
-        else:
+        sentence, aside = prose.sentence(condition.span[0]), prose.aside(condition.span)
+        filtering = prose.says(
+            rf"\b(?:{ROWS}|filter(?:ing)?(?!,)|ranges?|valid|allowed|must be \w+ of)\b", sentence
+        )
+        glosses = (
+            aside and "values" in condition.terms and not prose.says(r"\b(?:only|keep|must|if)\b", aside)
+        )
+        if prose.says(FEATURES, sentence) and not filtering:
+            is_name = is_name or bool(glosses) or text in described or text in repeated
+        if not is_name:
             conditions.append(condition)
+            continue
+        start, end = condition.span
+        prose.rest = prose.rest[:start] + text + prose.rest[end:]
+        prose.names.append(aside or condition.span)
+        if not aside and not set(re.findall(_PLAIN, text) or tokens(text)) <= set(tokens(described)):
+            prose.doubt(condition.span, "was taken as part of a column's name, and not as a condition")
     return conditions

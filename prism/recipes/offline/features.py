@@ -3,15 +3,18 @@
 from __future__ import annotations
 
 import re
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from itertools import groupby
 
 import numpy as np
 
 from prism.recipes.offline.columns import CLEAR, MENTION, Columns
-from prism.recipes.offline.prose import DROP, ENCODED, IMPUTED, MARKS, SCALED, VERB, Prose, Span, telling
+from prism.recipes.offline.prose import DROP, ENCODED, IMPUTED, SCALED, VERB, Prose, Span, unfamiliar
 from prism.recipes.offline.steps import CATEGORICAL, NUMERIC
 from prism.runtime.recipe import as_numbers
 
+# A column of numbers with no more values than this may hold codes.
+MOST_CODES = 30
 _COUNTS = "one two three four five six seven eight nine ten eleven twelve".split()  # noqa: SIM905
 _COUNT = rf"(?:{'|'.join(_COUNTS)}|\d+)"
 _NOUN = r"(?:features?|predictors?|inputs?|covariates?|regressors|variables?|attributes?|columns?|fields?)"
@@ -37,6 +40,7 @@ class Listing:
     spans: list[Span] = field(default_factory=list)
     columns: list[str] = field(default_factory=list)
     lead: str = ""
+    sentence: Span = (0, 0)
 
 
 def _count(word: str) -> int:
@@ -58,7 +62,7 @@ def _listings(prose: Prose, columns: Columns, sentence: Span) -> list[Listing]:
         fresh = [
             span
             for span, score in columns.phrases(prose.rest, (position, end))
-            if score >= MENTION or telling(prose.rest[slice(*span)])
+            if score >= MENTION or unfamiliar(prose.rest[slice(*span)])
         ]
         current = listings[-1]
         current.spans += fresh
@@ -70,7 +74,7 @@ def _listings(prose: Prose, columns: Columns, sentence: Span) -> list[Listing]:
             listings.append(Listing(None))
         elif role in ("numeric", "categorical"):
             after = re.search(
-                r"(?i)(?:\b(?:as|is|are|being|be)|[(:=—-]) ?(?:(?:an?|the|all|both|sole|only|single) )*$",
+                r"(?i)(?:\b(?:as|is|are|being|be)|'s|[(:=—-]) ?(?:(?:an?|the|all|both|sole|lone|only|single) )*$",
                 lead,
             )
             heads = re.match(r"(?: \w+){0,2}(?: ?\([^()]*\))?:", prose.text[position:]) and not fresh
@@ -120,7 +124,12 @@ def _resolve(
             continue
         # Words before a colon introduce the list, and a repeat only explains the item before it.
         opening = re.match(rf"([^;.:]*):(?! ?(?:{NUMERIC}|{CATEGORICAL}))", prose.text[span[1] :][:80])
-        if score.max() < CLEAR and opening and not spans and not ("," in opening[1] and telling(opening[1])):
+        if (
+            score.max() < CLEAR
+            and opening
+            and not spans
+            and not ("," in opening[1] and unfamiliar(opening[1]))
+        ):
             continue
         if (
             spans
@@ -130,7 +139,9 @@ def _resolve(
             prose.mark(span)
             continue
         spans.append(span)
-    prior = [-2.0 if name in reserved else 0.15 * (name in chosen) for name in columns.names]
+    prior = np.array([-2.0 if name in reserved else 0.15 * (name in chosen) for name in columns.names])
+    if listing.role == "numeric":
+        prior -= [0.3 * (dtype.kind == "O") for dtype in columns.frame.dtypes]
     matches = columns.assign([texts[span] for span in spans], np.array([prior] * len(spans)))
     for span, match in zip(spans, matches, strict=True):
         if not match.sure:
@@ -159,6 +170,9 @@ def _all_listings(prose: Prose, columns: Columns, reserved: list[str]) -> list[L
         cued = prose.find(
             rf"{_CUE}|{NUMERIC}|{CATEGORICAL}|[{SCALED}{ENCODED}{IMPUTED}]|\b(?:{DROP}|ignor)", sentence
         )
+        cued = cued or prose.says(
+            r"\bin (?:th\w+ )?(?:exact )?(?:order|sequence)\b|\bbased? (?:it )?on\b", sentence
+        )
         if not cued or (
             about_rows and not prose.says(rf"\b(?:features?|predictors?|inputs)\b|{NUMERIC}", sentence)
         ):
@@ -183,7 +197,7 @@ def _all_listings(prose: Prose, columns: Columns, reserved: list[str]) -> list[L
                 chosen = [name for earlier in found if earlier.role != "without" for name in earlier.columns]
                 _resolve(prose, columns, listing, chosen, reserved)
             if listing.columns or listing.lead:
-                found.append(listing)
+                found.append(replace(listing, sentence=sentence))
     return found
 
 
@@ -195,13 +209,20 @@ def read_features(prose: Prose, columns: Columns, reserved: list[str]) -> dict[s
         prose.mark(found.span(1))
     listings = _all_listings(prose, columns, reserved)
     without = [name for listing in listings if listing.role == "without" for name in listing.columns]
-    plain = [listing.columns for listing in listings if listing.role is None]
+    untyped = (listing for listing in listings if listing.role is None and listing.columns)
+    plain = [
+        [name for listing in group for name in listing.columns]
+        for _, group in groupby(untyped, lambda listing: listing.sentence)
+    ]
     typed = [
         name for listing in listings if listing.role in ("numeric", "categorical") for name in listing.columns
     ]
     everything = prose.says(
         rf"\b(?:all|every)(?: (?:the|of|other|remaining))* {_NOUN}\b(?! (?:as|are|is|with)\b)|everything else"
     )
+    if any(set(names) - set(plain[0]) for names in plain) and not prose.says(r"\b(?:also|add)\b"):
+        prose.doubts.append(f"columns are listed more than once, differently: {', '.join(map(str, plain))}")
+        plain = [max(plain, key=lambda names: (len({*names} & {*typed}), len(names)))]
     selected = [name for names in plain for name in names] or ([] if everything and not typed else typed)
     if not selected or (
         everything and prose.says(r"\b(?:all|every)(?: the)? (?:other|remaining) (?:column|feature)")
@@ -226,6 +247,14 @@ def read_features(prose: Prose, columns: Columns, reserved: list[str]) -> dict[s
     return kinds
 
 
+def _may_call_numbers_categories(prose: Prose) -> bool:
+    settled = (
+        rf"\b(?:all|each|both|every\w*|rest|other\w*|remain\w+|these|them)\b[^.;]{{0,40}}{NUMERIC}"
+        rf"|\b(?:no|none|only|sole|lone)\b[^.;,]{{0,30}}{CATEGORICAL}"
+    )
+    return prose.says(r"\bcategor|\bnominal|\bdiscrete|\bfactor\b") and not prose.says(settled)
+
+
 def _complete(prose: Prose, columns: Columns, kinds: dict[str, list[str]], selected: list[str]) -> None:
     """Give a kind to the features that have none, and check the stated ones against the data."""
     stated = [*kinds["numeric"], *kinds["categorical"]]
@@ -235,8 +264,12 @@ def _complete(prose: Prose, columns: Columns, kinds: dict[str, list[str]], selec
         if name not in selected:
             prose.doubts.append(f"{name!r} is given a kind, but is not among the selected features")
         if name not in stated:
-            if kinds[natural] and set(kinds[natural]) <= set(stated) and all(kinds.values()):
+            if set(kinds[natural]) <= set(stated) and all(kinds.values()):
                 prose.doubts.append(f"{name!r} is selected but given no kind; it was taken as {natural}")
+            elif (
+                natural == "numeric" and known.nunique() <= MOST_CODES and _may_call_numbers_categories(prose)
+            ):
+                prose.doubts.append(f"{name!r} has few values and no clear kind; it was taken as numeric")
             kinds[natural].append(name)
         elif stated.count(name) > 1 or (name in kinds["numeric"] and natural == "categorical"):
             prose.doubts.append(f"{name!r} is called numeric but seems not to be; it was taken as {natural}")
@@ -256,7 +289,7 @@ def _cross_check(
     sizes = [len(names) for names in kinds.values()]
     for span, count in counts:
         if count not in (*sizes, sum(sizes)) and not prose.says(
-            r"predict|target|output|\bfile", prose.sentence(span[0])
+            r"\bpredict(?!or)|target|output|\bfile", prose.sentence(span[0])
         ):
             prose.doubt(span, f"{sum(sizes)} features were found")
     for role in ("imputed", "scaled", "encoded"):

@@ -60,17 +60,27 @@ def _subjects(prose: Prose, columns: Columns, span: Span) -> list[Span]:
     return subjects
 
 
+def _verbs(prose: Prose, columns: Columns, pattern: str, span: Span) -> list[re.Match[str]]:
+    """The matches that are not part of what a column is called, as in "drop rate" or "whether or not"."""
+    return [
+        found
+        for found in prose.find(pattern, span)
+        if not columns.is_their_word(prose.text, found.span())
+        and not prose.text.endswith("or not", 0, found.end())
+        and not any(start <= found.start() < end for start, end in prose.names)
+    ]
+
+
 def _sense(
-    prose: Prose, start: int, lead: Span, previous: Rule | None, condition: Condition
+    prose: Prose, columns: Columns, start: int, lead: Span, previous: Rule | None, condition: Condition
 ) -> tuple[bool | None, bool]:
     """Whether the verb that governs a condition drops rows (None if no verb is known to), and whether the
     condition is negated."""
     governors = [
         found
-        for found in re.compile(_GOVERNOR, re.I).finditer(prose.text, start, lead[1])
+        for found in _verbs(prose, columns, _GOVERNOR, (start, lead[1]))
         # "while keeping rows with missing values," is about something else.
         if not re.match(rf"(?i)[^,;:]*{BLANK}[^,;:]*[,;:]", prose.text[found.end() : lead[1]])
-        and not any(first <= found.start() < last for first, last in prose.names)
     ]
     since = governors[-1].end() if governors else start
     drops = bool(governors[-1]["drop"] and not prose.negated(governors[-1].start())) if governors else None
@@ -78,9 +88,9 @@ def _sense(
     if not governors and re.match(_PASSIVE, after):
         drops = True
     heading = prose.text.rfind(":", since, lead[0] if previous and since < lead[0] else lead[1])
-    scope = prose.text[since:heading].partition(":")[0] if heading > since else ""
+    scope = prose.rest[since:heading].partition(":")[0] if heading > since else ""
     scope = re.sub(rf"(?i)[^,;(]*{BLANK}[^,;)]*", "", scope)
-    own = re.search(_AGAINST, prose.text[max(since, heading, lead[0]) : lead[1]], re.I) or condition.outside
+    own = _verbs(prose, columns, _AGAINST, (max(since, heading, lead[0]), lead[1])) or condition.outside
     negated = bool(own) or bool(re.search(_AGAINST, scope, re.I))
     if previous and drops is not False and not own and since < lead[0] and len(condition.terms) > 1:
         negated = previous.negated
@@ -121,7 +131,7 @@ def _rules(prose: Prose, columns: Columns, conditions: list[Condition]) -> list[
         if not own and not previous:
             prose.doubt((lead[0], condition.span[1]), "no column is named for this condition")
             continue
-        drops, negated = _sense(prose, start, lead, previous, condition)
+        drops, negated = _sense(prose, columns, start, lead, previous, condition)
         if previous:
             words = joint[1].lower() if joint else ""
             fresh = prose.says(_GOVERNOR, lead) or prose.says(":", (start, lead[0]))
@@ -148,7 +158,9 @@ def _matches(prose: Prose, columns: Columns, rules: list[Rule], targets: list[st
         suits = [
             rule.condition.suits(columns.frame[name]) - 0.3 * (name in targets) for name in columns.names
         ]
-        asked.setdefault(keys[-1], (phrase, 0.8 * np.array(suits)))
+        touches = np.array([rule.condition.touches(columns.frame[name]) for name in columns.names])
+        evidence = 0.8 * np.array(suits) + 0.6 * touches * (np.array(suits) > 0.15) / max(1, touches.sum())
+        asked.setdefault(keys[-1], (phrase, evidence))
     found = columns.assign([phrase for phrase, _ in asked.values()], np.array([e for _, e in asked.values()]))
     return [found[list(asked).index(key)] for key in keys]
 
@@ -164,7 +176,7 @@ def _filter(prose: Prose, columns: Columns, rule: Rule, column: str) -> Filter |
     invert = bool(rule.drops) != rule.negated
     if rule.drops is None and len(known) and inside.mean() < 0.5:
         prose.doubt(span, "does not say whether such rows stay or go; they were kept")
-    if invert and len(known) and inside.mean() > 0.5 and (len(terms) > 1 or len(terms.get("values", ())) > 2):
+    if invert and len(known) and inside.mean() > 0.5 and (len(terms) > 1 or len(terms.get("values", ())) > 1):
         prose.doubt(span, "seems to drop most rows, so it was taken as the rows to keep")
         invert = False
     others = [str(value) for value in known[~inside].value_counts().index[:50]]

@@ -16,7 +16,7 @@ from prism.recipes.offline.prose import (
     Prose,
     Span,
     stem,
-    telling,
+    unfamiliar,
     tokens,
 )
 
@@ -31,7 +31,8 @@ _OPERATIONS = (
     r"|revers\w+|alphabetic\w*|percentiles?|principal components?|per group|group(?:ed)? by|intercept"
     r"|early stopping|regulari\w+|penal\w+|hold-?out)\b"
 )
-_COMPARISON = r"[<>]|\w=|\b(?:greater|less|more|higher|lower|larger|smaller) than(?! one)"
+_COMPARISON = r"[<>]|\w=|\b(?:(?:\w+er|less|more) than(?! one)|at least|at most|between|exceeds?) -?\d"
+_NUMBER = r"(?<![\w.])\d+(?:\.\d+)?"
 # What an order would act on, and talk that is about the work rather than part of it.
 _OBJECTS = rf"\b(?:{ROWS}|features?|inputs?|predictors?|columns?|targets?|labels?|predictions|data|model)\b"
 _BACKGROUND = (
@@ -42,29 +43,28 @@ _ABOUT_RULES = (
     rf"{BLANK}|\b(?:outside|violat|known|present|range|bounds|unknown|unseen|out[ -]of|break|fail|rule"
     r"|(?:in)?valid\b|limits|filter)"
 )
-_LEAD_IN = r"(?i)^\W*(?:(?:first|second|next|then|finally|lastly|now|also|please|and|but)\b\W*)*"
+_LEAD_IN = r"(?i)^[ ,;:—(]*(?:(?:first|second|next|then|finally|lastly|now|also|please|and|but)\b[ ,:]*)*"
 
 
 def _evidence(prose: Prose, columns: Columns, span: Span, known: set[str], used: set[str]) -> str | None:
     """Unread numbers, comparisons, classes and columns are never idle talk."""
     rest = prose.rest[slice(*span)]
-    if any(not prose.negated(found.start()) for found in prose.find(_COMPARISON, span)):
+    if prose.find(_COMPARISON, span):
         return "this condition or setting was not understood"
     for name in sorted(
         set(re.findall(r"\b[A-Z]\w*[A-Z]\w*", rest)) & catalogue().keys() - set(columns.names)
     ):
         if not prose.negated(span[0] + rest.index(name)):
             return f"{name} has no place in a recipe read offline"
-    for found in re.findall(r"(?<![\w.])\d+(?:\.\d+)?", rest):
+    for found in re.findall(_NUMBER, rest):
         if stem(found) not in known and not (
             found == "1" and prose.says(r"\b1 (?:scikit|sklearn|model)", span)
         ):
             return f"the number {found} was not understood"
-    if not prose.says(_BACKGROUND, span):
-        for part, score in columns.phrases(prose.rest, span):
-            name = columns.names[columns.likeness(prose.rest[slice(*part)]).argmax()]
-            if score >= CLEAR and name not in used:
-                return f"what to do with {name!r} was not understood"
+    for part, score in columns.phrases(prose.rest, span):
+        name = columns.names[columns.likeness(prose.rest[slice(*part)]).argmax()]
+        if score >= CLEAR and name not in used:
+            return f"what to do with {name!r} was not understood"
     return None
 
 
@@ -76,7 +76,7 @@ def _strange_order(prose: Prose, columns: Columns, span: Span, known: set[str], 
     sentence = prose.sentence(span[0])
     explained = prose.says(_ABOUT_RULES, sentence)
     for part in re.split(r"[,:]|\band\b", re.sub(r"\([^()]*\)", "", rest)):
-        unknown = [word for word in telling(part) if stem(word) not in known and len(word) > 1]
+        unknown = [word for word in unfamiliar(part) if stem(word) not in known and len(word) > 1]
         if re.search(f"[{MARKS}]", part) or re.search(_BACKGROUND, part, re.I):
             continue
         scores = columns.likeness(part)
@@ -89,7 +89,7 @@ def _strange_order(prose: Prose, columns: Columns, span: Span, known: set[str], 
         )
         if unknown and (acts or is_order):
             return f"{' '.join(unknown[:4])!r} was not understood"
-        if is_named and not explained and re.match(rf"(?i)\W*{VERB}", part):
+        if is_named and not explained and re.search(rf"(?i)^\W*{VERB}|\b(?:first|last|before|after)\b", part):
             return f"what to do with {columns.names[scores.argmax()]!r} was not understood"
     selects = re.match(
         rf"(?i)(?:{DROP}|(?:keep|use|take|train on) (?:only|the (?:first|last))|sample|split)", rest
@@ -98,8 +98,10 @@ def _strange_order(prose: Prose, columns: Columns, span: Span, known: set[str], 
     return "which rows this means was not understood" if selects and about_rows and not explained else None
 
 
-def check_leftovers(prose: Prose, columns: Columns, reserved: list[str], used: list[str]) -> None:
-    """`reserved` are the targets and ids; `used` are the columns of the filters and the features."""
+def check_leftovers(
+    prose: Prose, columns: Columns, reserved: list[str], features: list[str], filtered: list[str]
+) -> None:
+    """`reserved` are the targets and ids; `features` and `filtered` are the columns that were read as such."""
     for found in re.finditer(_OPERATIONS, prose.text, re.I):
         is_read = prose.rest[found.start()] in MARKS
         if is_read and not any(start <= found.start() < end for start, end in prose.phrases):
@@ -109,9 +111,14 @@ def check_leftovers(prose: Prose, columns: Columns, reserved: list[str], used: l
         if not in_name and not prose.negated(found.start()):
             clause = next(span for span in prose.clauses() if found.start() < span[1])
             prose.doubt(clause, f"a recipe read offline has no step for {found[0]!r}")
+    for span in prose.phrases:
+        said = re.sub(r"\([^()]*\)?|\b(?:[12]D|\d+(?:st|nd|rd|th))\b", "", prose.text[slice(*span)])
+        if stray := [number for number in re.findall(_NUMBER, said) if number not in columns.spread]:
+            prose.doubt(span, f"the number {stray[0]} was not understood")
     known = {stem(word) for aliases in columns.aliases.values() for alias in aliases for word in alias}
     for clause in prose.clauses():
         if not any(doubt.startswith(prose.quote(clause)) for doubt in prose.doubts):
-            fault = _evidence(prose, columns, clause, known, {*reserved, *used})
+            about_rows = prose.says(rf"{_ABOUT_RULES}|\b{ROWS}\b", prose.sentence(clause[0]))
+            fault = _evidence(prose, columns, clause, known, {*reserved, *features, *filtered * about_rows})
             if fault := fault or _strange_order(prose, columns, clause, known, set(reserved)):
                 prose.doubt(clause, fault)

@@ -63,7 +63,7 @@ def stem(word: str) -> str:
     word = re.sub(r"(?<=\w\w)ie[sd]$", "y", word)
     word = re.sub(r"(?<=\w[^s])s$", "", word)
     word = re.sub(r"(?<=\w{3})(?:ing|ed)$|(?<=^\w\w)(?:ing|ed)$", "", word)
-    return re.sub(r"(?<=\w\w)e$|(?<=\w([bgmnpt]))\1$", "", word)
+    return re.sub(r"(?<=\w\w)e+$|(?<=\w([bgmnpt]))\1$", "", word)
 
 
 @cache
@@ -75,19 +75,28 @@ def tokens(text: str) -> tuple[str, ...]:
 
 
 @cache
-def _ordinary() -> frozenset[str]:
-    text = files(__package__).joinpath("ordinary.txt").read_text(encoding="utf-8")
+def _stems(name: str) -> frozenset[str]:
+    text = files(__package__).joinpath(f"{name}.txt").read_text(encoding="utf-8")
     return frozenset(stem(word) for word in re.sub(r"#.*", "", text).split())
+
+
+def _is_among(word: str, name: str) -> bool:
+    return not _stems(name).isdisjoint((stem(word), stem(word.removesuffix("ly"))))
 
 
 @cache
 def is_ordinary(word: str) -> bool:
-    return word in FILLERS or stem(word) in _ordinary() or stem(word.removesuffix("ly")) in _ordinary()
+    return word in FILLERS or _is_among(word, "ordinary")
 
 
 def telling(text: str) -> list[str]:
     """The words that may name something."""
     return [word for word in tokens(text) if not is_ordinary(word)]
+
+
+def unfamiliar(text: str) -> list[str]:
+    """The words that may name a column or order a step, and so cannot be passed over."""
+    return [word for word in telling(text) if not _is_among(word, "everyday")]
 
 
 def _without_tables(lines: list[str]) -> Iterator[str]:
@@ -160,6 +169,12 @@ class Prose:
 
     def sentence(self, position: int) -> Span:
         return next((span for span in self.sentences() if position < span[1]), (0, len(self.text)))
+
+    def aside(self, span: Span) -> Span | None:
+        """The parentheses around a span."""
+        opening = re.search(r"\([^()\n]*$", self.text[: span[0]])
+        closing = re.match(r"[^()\n]*\)", self.text[span[1] :])
+        return (opening.start(), span[1] + closing.end()) if opening and closing else None
 
     def clauses(self) -> Iterator[Span]:
         """Sentences, cut again wherever a new order starts."""

@@ -84,7 +84,7 @@ def read_instructions(
     if complete is not None:
         names = complete or [name for names in kinds.values() for name in names]
         filters += [Filter(column=name, missing="drop") for name in dict.fromkeys(names)]
-    check_leftovers(prose, columns, reserved, [*(rule.column for rule in filters), *chain(*kinds.values())])
+    check_leftovers(prose, columns, reserved, [*chain(*kinds.values())], [rule.column for rule in filters])
 
     if kinds["categorical"] and not preparation["categorical"]["encode"]:
         preparation["categorical"]["encode"] = "one_hot"

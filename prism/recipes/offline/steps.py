@@ -12,8 +12,8 @@ from prism.recipes.offline.columns import Columns
 from prism.recipes.offline.conditions import NUMBER, number
 from prism.recipes.offline.prose import BLANK, ENCODED, FILE, IMPUTED, MARKS, SCALED, Prose, tokens
 
-NUMERIC = r"\b(?:numeric(?:al)?s?|continuous|quantitative|(?<=as )numbers?)\b"
-CATEGORICAL = r"\b(?:categoricals?|nominal|qualitative|(?<=as )categories|(?<=as a )category)\b"
+NUMERIC = r"\b(?:numeric(?:al)?s?|continuous|quantitative|(?:(?<=as )|(?<=are )|(?<=is a ))numbers?(?! of))\b"
+CATEGORICAL = r"\b(?:categoricals?|nominal|qualitative|(?:(?<=as )|(?<=are )|(?<=are the ))categories|(?<=[ai]s a )category)\b"
 _SET_TO = r"[\"']? ?(?:=|:|\b(?:(?:is |should be |must be )?(?:set|fixed|equal) (?:to|at)|of|is|to|at)\b)? ?"
 _VALUE = r"[\[(][\d, ]+[\])]|\{[^{}]*\}|\"[^\"]*\"|'[^']*'|-?\d[\d,]*\d{3}\b|-?\.?\d+(?:\.\d+)?(?:e-?\d+)?|[a-z]\w*"
 _STRATEGIES = {
