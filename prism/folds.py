@@ -17,7 +17,7 @@ class Fold(NamedTuple):
 def make_folds(
     y: np.ndarray, *, stratify: bool, groups: np.ndarray | None, splits: int, repeats: int, seed: int
 ) -> list[Fold]:
-    """Shuffled folds that balance the target and keep each group whole. Every row is validated once a repeat."""
+    """Shuffled folds that balance the target and keep groups whole. Each row is validated once a repeat."""
     rng = np.random.default_rng(seed)
     groups = np.arange(len(y)) if groups is None else np.unique(groups, return_inverse=True)[1]
     splits = min(splits, groups.max() + 1)
