@@ -76,6 +76,8 @@ def load(run: RunContext, seconds: float, cores: int) -> Dataset:
         require_columns([settings.id], test.columns, "the table to predict")
     if test is not None and test.empty:
         raise InputError("The table to predict has no rows.")
+    for note in () if test is None else test.attrs.get("notes", ()):
+        run.note(f"In the table to predict: {note[0].lower()}{note[1:]}")
     if test is not None and "doubt" in test.attrs:
         table.attrs.setdefault("doubt", test.attrs["doubt"])
 
@@ -94,9 +96,9 @@ def load(run: RunContext, seconds: float, cores: int) -> Dataset:
     key = settings.id or profile.id_column
     keys = [key] if key and (test is None or key in test.columns) else []
     source = run.test
+    if (profile.series or settings.task == "forecasting") and (test is None or not settings.id):
+        keys = key_columns(timeline, settings, test)
     if timeline:
-        if profile.series and (test is None or not settings.id):
-            keys = key_columns(timeline, settings, test)
         if settings.horizon:
             source = future_rows(timeline, table, settings.horizon)
         table, layout["history"] = timeline.history, timeline.plan

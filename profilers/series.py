@@ -16,7 +16,7 @@ from profilers.parsing import parse_dates, parse_strings, target_values
 from profilers.profiler import profile
 from profilers.series_challenges import pattern_challenges, shape_challenges
 from profilers.series_clock import Spacing, as_days, find_spacing, read_resample
-from profilers.series_history import history_table
+from profilers.series_history import COUNTS, history_table
 from profilers.series_keys import FEW_REPEATS, find_entities, find_time, require_time, row_id_fault
 from profilers.targets import describe_target
 
@@ -113,7 +113,12 @@ def profile_series(
         if not plan["how"] and not varying and history.duplicated([time, *plan["entities"]]).any():
             plan["how"] = "mean"
         if plan["how"]:
-            plan["targets"] = [describe_target(train[name], task, None)[0].spec() for name in targets]
+            plan["targets"] = [
+                {"name": name}
+                if plan["how"] in COUNTS
+                else describe_target(train[name], task, None)[0].spec()
+                for name in targets
+            ]
             raw, history = len(history), history_table(train, plan)
             notes.append(aggregation_note(plan, raw, len(history)))
 
@@ -190,7 +195,7 @@ def aggregation_note(plan: dict[str, Any], before: int, after: int) -> str:
     if not plan["rule"]:
         return f"Rows that repeat a timestamp were averaged: {rows}. --resample chooses another aggregate."
     zeros = "; an empty period is 0, and an unfinished last one is left out" * (
-        plan["how"] in ("sum", "count")
+        plan["how"] in ("sum", *COUNTS)
     )
     return f"Resampled to {plan['rule']} by {plan['how']}: {rows}{zeros}."
 

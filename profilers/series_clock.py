@@ -12,7 +12,7 @@ from profilers.errors import InputError
 from profilers.names import counted
 
 YEAR = 365.25
-AGGREGATES = ("mean", "sum", "count", "min", "max", "median", "first", "last", "std")
+AGGREGATES = ("mean", "sum", "count", "nunique", "min", "max", "median", "first", "last", "std")
 # Spellings that older pandas took, and that people still write.
 OLD_UNITS = {"h": "h", "t": "min", "min": "min", "s": "s", "d": "D", "w": "W", "b": "B", "a": "Y", "y": "Y"}
 UNITS = (("week", 7.0), ("day", 1.0), ("hour", 1 / 24), ("minute", 1 / 1440), ("second", 1 / 86400))

@@ -11,6 +11,8 @@ from profilers.errors import InputError
 from profilers.parsing import parse_dates, parse_numbers, parse_strings
 
 MOST_PERIODS = 5_000_000
+# These aggregates take labels as well as numbers.
+COUNTS = ("count", "nunique")
 
 
 def history_table(table: pd.DataFrame, plan: dict[str, Any]) -> pd.DataFrame:
@@ -28,7 +30,8 @@ def history_table(table: pd.DataFrame, plan: dict[str, Any]) -> pd.DataFrame:
     for name in entities:
         table[name] = parse_strings(table[name], {})
     for target in plan["targets"]:
-        table[target["name"]] = parse_numbers(table[target["name"]], target)
+        read = parse_strings if plan["how"] in COUNTS else parse_numbers
+        table[target["name"]] = read(table[target["name"]], target)
     targets = [target["name"] for target in plan["targets"]]
     if plan["rule"]:
         counts = rows_per_period(times, plan["rule"])
@@ -38,7 +41,7 @@ def history_table(table: pd.DataFrame, plan: dict[str, Any]) -> pd.DataFrame:
     for name in table.columns.difference([time, *entities, *targets], sort=False):
         merged[name] = groups[name].mean() if table[name].dtype.kind in "iuf" else groups[name].last()
     merged = merged.reset_index()
-    if plan["rule"] and plan["how"] in ("sum", "count"):
+    if plan["rule"] and plan["how"] in ("sum", *COUNTS):
         periods = counts.index[:-1] if last_period_is_partial(times, counts) else counts.index
         merged = with_empty_periods(merged[merged[time] <= periods[-1]], periods, time, entities, targets)
     merged.attrs = table.attrs

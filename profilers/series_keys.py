@@ -11,7 +11,7 @@ import pandas as pd
 from profilers.dates import infer_dates
 from profilers.errors import InputError
 from profilers.names import is_key_name, words
-from profilers.parsing import parse_dates, parse_numbers
+from profilers.parsing import dates_in_format, parse_dates, parse_numbers
 
 TIME_WORDS = {
     *("date", "time", "datetime", "timestamp", "ds", "ts", "t", "period", "step"),
@@ -31,6 +31,9 @@ def time_reading(values: pd.Series, dayfirst: bool | None, unattended: bool) -> 
         cells = values.dropna().astype("int64")
     if reading := infer_dates(cells, dayfirst=dayfirst, unattended=unattended, required=True):
         return reading
+    for layout in ("%H:%M:%S", "%H:%M"):
+        if dates_in_format(values.iloc[:200].astype(str), layout).notna().mean() > 0.9:
+            return {"formats": [layout]}
     return COUNTER if np.isfinite(parse_numbers(values, {})).mean() > 0.5 else None
 
 
@@ -67,6 +70,8 @@ def find_time(
 def is_label(values: pd.Series) -> bool:
     if pd.api.types.is_datetime64_any_dtype(values):
         return False
+    if values.nunique() <= len(values) / 10:  # such as the coordinates of a few stations
+        return True
     numbers = parse_numbers(values.iloc[:: 1 + len(values) // 2000], {})
     known = numbers[np.isfinite(numbers)]
     return len(known) < len(numbers) / 2 or bool(np.all(known % 1 == 0)) or is_key_name(str(values.name))

@@ -48,7 +48,9 @@ def scale_and_distance(problem: Problem, known: np.ndarray, wanted: pd.DataFrame
     ctx, past, y = problem.ctx, problem.X.iloc[known], problem.y[known]
     past_days, days = in_days(past[ctx["time"]]), in_days(wanted[ctx["time"]])
     moves, ends = {}, {}
-    for key, rows in series_rows(past, ctx["entities"]).items():
+    history, asked = series_rows(past, ctx["entities"]), series_rows(wanted, ctx["entities"])
+    for key in asked.keys() & history.keys():
+        rows = history[key]
         recent = y[rows][-max(20, len(rows) // 5) :]
         moves[key], ends[key] = (
             np.abs(np.diff(recent)).mean() if len(recent) > 3 else np.nan,
@@ -57,7 +59,7 @@ def scale_and_distance(problem: Problem, known: np.ndarray, wanted: pd.DataFrame
     measured = [move for move in moves.values() if move > 0]
     typical = float(np.median(measured)) if measured else 1.0
     scale, end = np.full(len(wanted), max(typical, y.std())), np.full(len(wanted), past_days.max())
-    for key, rows in series_rows(wanted, ctx["entities"]).items():
+    for key, rows in asked.items():
         if key in moves:
             scale[rows], end[rows] = np.nan_to_num(moves[key], nan=typical) + 0.02 * typical, ends[key]
     return np.array([scale, np.fmax((days - end) / ctx["series"]["step_days"], 1)])

@@ -36,13 +36,19 @@ def profile_table(
     asked = Asked(settings.time, settings.entity, settings.horizon, settings.resample)
     try:
         timeline = profile_series(table, settings.target, asked, **{**options, "task": task})
-    except NoTimeColumn as error:
+    except InputError as error:
+        # Nobody is there to correct the options, so go on without the part that cannot be done.
         if not settings.unattended or settings.horizon:
             raise
-        found = profile(table, settings.target, **{**options, "task": "regression"})
-        return replace(
-            found, warnings=(f"{error} The rows were treated as unordered.", *found.warnings)
-        ), None
+        if isinstance(error, NoTimeColumn):
+            found, rest = profile(table, settings.target, **{**options, "task": "regression"}), None
+            instead = "The rows were treated as unordered."
+        elif settings.resample:
+            found, rest = profile_table(table, replace(settings, resample=None, task=task), options)
+            instead = "Nothing was resampled."
+        else:
+            raise
+        return replace(found, warnings=(f"{error} {instead}", *found.warnings)), rest
     return timeline.profile, timeline
 
 
@@ -58,9 +64,11 @@ def timed_task(settings: Settings, table: pd.DataFrame) -> str | None:
     return "forecasting" if implied or all(kind == "regression" for kind in kinds) else None
 
 
-def key_columns(timeline: Timeline, settings: Settings, test: pd.DataFrame | None) -> list[str]:
+def key_columns(timeline: Timeline | None, settings: Settings, test: pd.DataFrame | None) -> list[str]:
     """What a forecast without `--id` copies from the rows to predict. Where the user did not say which
     columns are keys, a column that might be one is kept."""
+    if timeline is None:
+        return [] if test is None else [name for name in test if name not in settings.target]
     keys = [timeline.time, *timeline.entities]
     if test is None:
         return keys

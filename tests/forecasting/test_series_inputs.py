@@ -133,3 +133,28 @@ def test_bad_options_get_a_message(tmp_path, options, message):
     train = shops(30).assign(receipt=[f"r{n}" for n in range(60)])
     with pytest.raises(InputError, match=message):
         intake(tmp_path, train, **options)
+
+
+def test_straight_growth_from_near_zero_is_not_compounded(tmp_path, library):
+    table = line(pd.date_range("2020-01-01", periods=200))
+    noise = np.random.default_rng(0).normal(size=200)
+    straight = intake(tmp_path, table.assign(sales=table["sales"] + noise), horizon=60)
+    assert forecast(library, straight)[-1] == pytest.approx(269, rel=0.05)
+    compound = intake(tmp_path, table.assign(sales=np.exp(0.02 * (table["sales"] + noise))), horizon=60)
+    assert forecast(library, compound)[-1] == pytest.approx(np.exp(0.02 * 269), rel=0.15)
+
+
+def test_coordinates_can_name_a_series_and_labels_can_be_counted(tmp_path):
+    table = shops(60, names=(51.5, 48.25)).assign(sales=list("abc") * 40)
+    found = intake(tmp_path, table, table[["date", "shop"]][-1:], resample="1W:count")
+    assert (found.problem.ctx["entities"], set(found.problem.y)) == (["shop"], {7})
+
+
+def test_unattended_runs_go_on_without_what_cannot_be_done(tmp_path):
+    test = pd.DataFrame({"period": ["41", "42"]})
+    found = intake(tmp_path, line(range(1, 41)), test, resample="1D:sum", unattended=True)
+    assert "Nothing was resampled" in found.warnings
+    test = pd.DataFrame({"period": ["spring", "autumn"]})
+    found = intake(tmp_path, line(["spring", "autumn"] * 20), test, unattended=True)
+    assert "unordered" in found.warnings
+    assert found.prediction[["period"]].equals(test)

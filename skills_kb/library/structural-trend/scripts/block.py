@@ -10,6 +10,7 @@ WANDERS = (
 )
 SWING_LENGTHS = (0.02, 0.2)  # as shares of the history
 OFFSET_VARIANCE = 30.0
+LOG_ODDS = 6.0  # the prior's preference for compound over straight growth
 
 
 def season_profile(
@@ -36,11 +37,16 @@ def harmonics(t: np.ndarray, periods: list[float]) -> np.ndarray:
     return np.column_stack(waves or [0 * t])
 
 
+def bin_starts(length: int, bins: int) -> np.ndarray:
+    return np.unique(length - np.ceil(length * np.linspace(0, 1, bins + 1)[1:] ** 2).astype(int))
+
+
 def extrapolate(
     t: np.ndarray, y: np.ndarray, ahead: np.ndarray, periods: list[float], bins: int
-) -> np.ndarray:
-    """The posterior mean, averaged over a grid of variances by their tempered likelihood."""
-    starts = np.unique(len(t) - np.ceil(len(t) * np.linspace(0, 1, bins + 1)[1:] ** 2).astype(int))
+) -> tuple[np.ndarray, float]:
+    """The posterior mean, averaged over a grid of variances by their tempered likelihood; and the log of
+    that likelihood, which can be compared between scales of `y`."""
+    starts = bin_starts(len(t), bins)
     count = np.diff(np.r_[starts, len(t)])
 
     def binned(values: np.ndarray) -> np.ndarray:
@@ -75,9 +81,10 @@ def extrapolate(
     solved = np.linalg.solve(covariance, np.tile(z, (len(grid), 1))[..., None])[..., 0]
     evidence = -np.linalg.slogdet(covariance)[1] / 2 - len(z) / 2 * np.log(np.abs(solved @ z) + 1e-12)
     weight = np.exp((evidence - evidence.max()) / 2)
+    fit = (evidence.max() - len(z) * np.log(spread)) / 2 + np.log(weight.sum())
     weight /= weight.sum()
     parts = [across @ ((weight * grid[:, i]) @ solved) for i, (_, across) in enumerate(kernels)]
-    return centre + spread * (sum(parts) + OFFSET_VARIANCE * (weight @ solved).sum())
+    return centre + spread * (sum(parts) + OFFSET_VARIANCE * (weight @ solved).sum()), fit
 
 
 class StructuralTrend:
@@ -88,8 +95,22 @@ class StructuralTrend:
         self.bins = 64 if count <= 12 else 32 if count <= 100 else 16
 
     def forecast(self, t: np.ndarray, y: np.ndarray, ahead: np.ndarray) -> np.ndarray:
-        logged = self.log and y.min() > 0
-        y = np.log(y) if logged else y
+        if not self.log or y.min() <= 0:
+            return self.on_scale(t, y, ahead)[0]
+        logs = np.log(y)
+        forecast, fit = self.on_scale(t, logs, ahead)
+        # The exponential of a mean log is a median; noise puts the mean above it.
+        lift = min(np.var(np.diff(logs[len(y) // 2 :])) / 4, 0.25) if self.wants_mean else 0.0
+        compounded = np.exp(np.minimum(forecast + lift, logs.max() + 2 * np.ptp(logs)))
+        if np.ptp(logs) < 0.3:  # over so small a range the two scales agree
+            return compounded
+        straight, straight_fit = self.on_scale(t, y, ahead)
+        starts = bin_starts(len(t), self.bins)
+        jacobian = np.sum(np.add.reduceat(logs, starts) / np.diff(np.r_[starts, len(t)])) / 2
+        share = (1 + np.tanh((fit - jacobian - straight_fit + LOG_ODDS) / 2)) / 2
+        return share * compounded + (1 - share) * straight
+
+    def on_scale(self, t: np.ndarray, y: np.ndarray, ahead: np.ndarray) -> tuple[np.ndarray, float]:
         seasons, slow = 0.0, []
         for period in self.periods:
             whole = abs(period - round(period)) < 0.01 and period <= 1000
@@ -98,12 +119,8 @@ class StructuralTrend:
                 y, seasons = y - past, seasons + future
             elif -t[0] >= 1.3 * period:
                 slow.append(period)
-        forecast = seasons + extrapolate(t, y, ahead, slow, self.bins)
-        if not logged:
-            return forecast
-        # The exponential of a mean log is a median; noise puts the mean above it.
-        lift = min(np.var(np.diff(y[len(y) // 2 :])) / 4, 0.25) if self.wants_mean else 0.0
-        return np.exp(np.minimum(forecast + lift, y.max() + 2 * np.ptp(y)))
+        forecast, fit = extrapolate(t, y, ahead, slow, self.bins)
+        return seasons + forecast, fit
 
 
 def build(ctx: dict[str, Any]) -> StructuralTrend:
