@@ -68,6 +68,8 @@ def launch(train: Source, test: Source | None, settings: Settings, started: floa
 
 def carry_out(run: RunContext) -> None:
     settings = run.settings
+    if settings.sandbox:
+        run.sandbox.versions()  # A wrong address is found here, before anything is written.
     with ExitStack() as stack:
         if settings.model:
             from prism.llm.author import connect

@@ -100,6 +100,7 @@ class LLMAuthor:
         return profile
 
     def propose(self, brief: Brief) -> list[Proposal]:
+        values: dict[str, Any]
         if brief.stage is None:
             values = {"best": best(brief), "stage": None, "most": drafts.MOST_BLOCKS}
             proposal = self.write("first", brief, values, partial(self.first, brief))
@@ -153,7 +154,8 @@ class LLMAuthor:
         return Proposal(pipeline, "add", block, challenge, self.name, drafts.rationale(block))
 
     def draft(self, brief: Brief, source: str, pipeline: Pipeline) -> Block:
-        skills = () if self.run.settings.strategy == "llm-no-skills" else self.finder.retriever.library
+        shown = () if self.run.settings.strategy == "llm-no-skills" else self.finder.retriever.library.skills
+        skills = {skill.name for skill in shown}
         block = drafts.draft(source, brief.problem.target.task, brief.stage, skills)
         return drafts.renamed(block, [other for other in pipeline.blocks if other.stage != block.stage])
 

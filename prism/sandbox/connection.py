@@ -102,7 +102,8 @@ class Connection(io.RawIOBase):
     def send(self, buffers: list[Any]) -> None:
         # A child that stops reading may still have said why, so a closed channel is no error here.
         with contextlib.suppress(ConnectionError):
-            for view in map(memoryview, buffers):
+            for buffer in buffers:
+                view = memoryview(buffer)
                 while len(view):
                     try:
                         view = view[self.channel.send(view) :]

@@ -5,8 +5,10 @@ import time
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
+import pandas as pd
 import pytest
 
+import prism
 from prism.sandbox import open_sandbox, remote
 from prism.sandbox.scripts import run_script
 from prism.sandbox.session import Session
@@ -114,3 +116,14 @@ def test_a_wrong_address_is_named_without_its_password(server):
 def test_a_session_is_refused(far):
     with pytest.raises(InputError, match="local sandbox"):
         Session(far)
+
+
+def test_a_wrong_address_stops_a_run_before_it_writes_anything(tmp_path):
+    with socket.socket() as unanswered:
+        unanswered.bind(("127.0.0.1", 0))
+        url = f"http://127.0.0.1:{unanswered.getsockname()[1]}"
+        with pytest.raises(InputError, match="no sandbox answers"):
+            prism.solve(
+                pd.DataFrame({"x": range(30), "y": range(30)}), "y", sandbox=url, out=tmp_path / "run"
+            )
+    assert not (tmp_path / "run").exists()
