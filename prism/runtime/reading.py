@@ -7,7 +7,6 @@ file with the same separator, whose few rows leave the mark open, take this file
 
 from __future__ import annotations
 
-import codecs
 import csv
 import lzma
 import os
@@ -16,20 +15,16 @@ import sqlite3
 import zipfile
 import zlib
 from collections.abc import Mapping
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
 import pandas as pd
 
+from prism.runtime.reading_bytes import HEAD_BYTES, check_unpacked_size, encodings_to_try, open_unpacked
 from prism.runtime.reading_cells import Verbatim, check_size, from_frame
 from prism.runtime.reading_formats import read_excel, read_json, read_parquet, read_sqlite
-from prism.runtime.reading_text import (
-    HEAD_ROWS,
-    check_unpacked_size,
-    guess_encoding,
-    open_unpacked,
-    read_delimited,
-)
+from prism.runtime.reading_text import HEAD_ROWS, read_delimited
 from profilers.errors import InputError
 
 __all__ = ["from_frame", "read_header", "read_table", "write_table"]
@@ -89,27 +84,17 @@ def read_any_format(
     if limit is None:
         check_unpacked_size(path)
     with open_unpacked(path) as file:
-        head = file.read(4096)
-    encodings = [options.get("encoding") or guess_encoding(head)]
-    try:
-        codecs.lookup(encodings[0])
-    except LookupError:
-        raise InputError(f"--encoding {encodings[0]} is unknown. Try utf-8, cp1252 or shift-jis.") from None
-    if not options.get("encoding") and encodings == ["utf-8-sig"]:
-        encodings += ["cp1252", "latin-1"]
-    for encoding in encodings:
-        try:
-            if re.match(r'\s*(\[\s*)?\{\s*"', head.decode(encoding, errors="ignore")):
-                return from_frame(read_json(path, encoding), verbatim)
-            frame = read_delimited(path, encoding, verbatim, options, limit)
-        except UnicodeError:
-            continue
-        if encoding != encodings[0]:
-            frame.attrs["notes"].append(
-                f"Read as {encoding}, since it is not UTF-8; --encoding names another."
-            )
-        return frame
-    raise InputError(f"{path.name} is not {encodings[0]} text. Name its encoding with --encoding.")
+        head = file.read(HEAD_BYTES)
+    encodings = encodings_to_try(path.name, head, options.get("encoding"))
+    while True:  # until one fits, or they run out and say so
+        encoding, note = next(encodings)
+        with suppress(UnicodeError):
+            if re.match(r'\s*(\[\s*)?\{\s*"', head[:4096].decode(encoding[0], errors="ignore")):
+                frame = from_frame(read_json(path, encoding), verbatim)
+            else:
+                frame = read_delimited(path, encoding, verbatim, options, limit)
+            frame.attrs["notes"] = [*frame.attrs.get("notes", ()), *filter(None, [note])]
+            return frame
 
 
 def read_header(

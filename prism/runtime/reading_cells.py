@@ -146,7 +146,10 @@ def trim_margins(frame: pd.DataFrame, notes: list[str]) -> pd.DataFrame:
         suspects = frame[frame.iloc[:, -1].astype(object) == frame.columns[-1]]
         keep[suspects.index[suspects.iloc[:, 0].astype(object) == frame.columns[0]]] = False
     rows = keep.index[keep]
-    if len(rows) > 5 and is_units_row(frame.loc[rows[:20]]):
+    # Database consoles and Markdown draw a line under the header.
+    if len(rows) > 1 and frame.loc[rows[0]].dropna().astype(str).str.fullmatch("[-+=:]{3,}").all():
+        keep[rows[0]] = False
+    elif len(rows) > 5 and is_units_row(frame.loc[rows[:20]]):
         keep[rows[0]] = False
         notes.append("Left out a row of units below the header.")
     for row in reversed(rows[1:][-5:] if frame.shape[1] > 1 else rows[:0]):
@@ -154,9 +157,14 @@ def trim_margins(frame: pd.DataFrame, notes: list[str]) -> pd.DataFrame:
         first = str(cells.iloc[0]).strip()
         total = re.fullmatch(r"(?i)(grand )?(totals?|sum|summe|gesamt):?", first)
         remark = len(cells) == 1 and (not keep.loc[rows[0] : row].tail(5).all() or first[:1] in "#*(")
-        remark = first == "```" or (remark and " " in first and filled[keep].median() > 1)
+        remark = first in ("```", "\x1a") or (remark and " " in first and filled[keep].median() > 1)
         if not (remark or (total and (frame[cells.index[0]] == cells.iloc[0]).sum() == 1)):
             break
         keep[row] = False
         notes.append(f"Left out a {'totals row' if total else 'remark'} below the table.")
+    gaps = (filled == 0) & keep.cummax() & keep[::-1].cummax()[::-1]
+    if frame.shape[1] == 1:
+        keep |= gaps  # here an empty row is how a blank value is saved
+    elif gaps.any():
+        notes.append(f"Left out empty rows: {gaps.sum():,}.")
     return frame if keep.all() else frame[keep].reset_index(drop=True)

@@ -17,8 +17,9 @@ from typing import Any
 
 import pandas as pd
 
+from prism.runtime.reading_bytes import Encoding, open_unpacked
 from prism.runtime.reading_cells import Verbatim, check_size, find_header, from_frame, trim_margins
-from prism.runtime.reading_text import HEAD_ROWS, guess_decimal, open_unpacked
+from prism.runtime.reading_text import HEAD_ROWS, guess_decimal
 from profilers.errors import InputError
 from profilers.parsing import split_number
 
@@ -100,7 +101,7 @@ def read_parquet(path: Path, limit: int | None) -> pd.DataFrame:
     return table.to_pandas(integer_object_nulls=True, split_blocks=True, self_destruct=True)
 
 
-def read_json(path: Path, encoding: str) -> pd.DataFrame:
+def read_json(path: Path, encoding: Encoding) -> pd.DataFrame:
     """JSON Lines, or one array of objects. Keys of nested objects are joined with a point."""
 
     def flatten(record: dict[str, Any], prefix: str = "") -> dict[str, Any]:
@@ -118,12 +119,24 @@ def read_json(path: Path, encoding: str) -> pd.DataFrame:
             raise InputError(f"{path.name}: record {number} is not a JSON object.")
         return flatten(value)
 
-    with open_unpacked(path) as raw, io.TextIOWrapper(raw, encoding) as file:
+    with open_unpacked(path) as raw, io.TextIOWrapper(raw, *encoding) as file:
         lines = ((number, line) for number, line in enumerate(file, 1) if line.strip())
         first = next(lines)
         if first[1].lstrip().startswith("["):
             return records_frame(record(*item) for item in enumerate(json.loads(first[1] + file.read()), 1))
-        return records_frame(record(*item) for item in chain([first], lines))
+        start = [first, *islice(lines, 1)]
+        if len(start) == 1 and record(*first) and holds_a_table(json.loads(first[1])):
+            raise InputError(
+                f"{path.name} is one JSON object. Save its rows as JSON Lines, or as an array of objects."
+            )
+        return records_frame(record(*item) for item in chain(start, lines))
+
+
+def holds_a_table(document: dict[str, Any]) -> bool:
+    """Whether an object is a whole table, by columns or with its rows under a key, rather than one row."""
+    parts = document.values()
+    rows = any(isinstance(part, list) and len(part) > 1 and isinstance(part[0], dict) for part in parts)
+    return rows or all(isinstance(part, list | dict) for part in parts)
 
 
 def read_sqlite(path: Path, options: Mapping[str, Any], id_column: str | None) -> pd.DataFrame:

@@ -1,16 +1,12 @@
-"""Delimited text as people save it: any common separator, decimal mark, encoding and compression."""
+"""Delimited text as people save it: any common separator and decimal mark, with or without titles."""
 
 from __future__ import annotations
 
-import bz2
 import codecs
 import csv
-import gzip
 import io
-import lzma
 import re
 import warnings
-import zipfile
 from collections import Counter
 from collections.abc import Mapping
 from itertools import islice
@@ -19,8 +15,8 @@ from typing import Any
 
 import pandas as pd
 
+from prism.runtime.reading_bytes import HEAD_BYTES, Encoding, open_unpacked
 from prism.runtime.reading_cells import (
-    MAX_BYTES,
     Verbatim,
     check_size,
     column_names,
@@ -33,46 +29,7 @@ from prism.runtime.reading_cells import (
 from profilers.errors import InputError
 from profilers.parsing import MISSING_WORDS, decimal_mark
 
-HEAD_BYTES = 2**21
 HEAD_ROWS = 200
-
-
-def open_unpacked(path: Path) -> Any:
-    """The file's bytes as a stream, unpacked if it is gzip, bzip2, xz or a zip of one file."""
-    with path.open("rb") as file:
-        start = file.read(10)
-    if start.startswith(b"PK\x03\x04"):
-        with zipfile.ZipFile(path) as archive:
-            members = [m for m in archive.namelist() if not m.endswith("/") and "__MACOSX" not in m]
-            if len(members) != 1:
-                raise InputError(f"{path.name} holds {len(members)} files. Unpack it and name one table.")
-            check_size(path.name, archive.getinfo(members[0]).file_size)
-            return archive.open(members[0])
-    if start.startswith(b"\x1f\x8b"):
-        return gzip.open(path)
-    if start.startswith(b"BZh") and start.endswith(b"1AY&SY"):
-        return bz2.open(path)
-    return lzma.open(path) if start.startswith(b"\xfd7zXZ") else path.open("rb")
-
-
-def check_unpacked_size(path: Path) -> None:
-    """Count the bytes, since the size that a compressed file states wraps at 4 GiB and can be false."""
-    with open_unpacked(path) as file:
-        size = 0
-        while not isinstance(file, io.BufferedReader) and size <= MAX_BYTES and (part := file.read(2**22)):
-            size += len(part)
-    check_size(path.name, size)
-
-
-def guess_encoding(head: bytes) -> str:
-    if head.startswith((codecs.BOM_UTF32_LE, codecs.BOM_UTF32_BE)):
-        return "utf-32"
-    if head.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
-        return "utf-16"
-    even, odd = head[0:400:2], head[1:400:2]
-    if abs(even.count(0) - odd.count(0)) > len(even) / 2:
-        return "utf-16-le" if odd.count(0) > even.count(0) else "utf-16-be"
-    return "utf-8-sig"
 
 
 def split_rows(text: str, separator: str) -> list[list[str]]:
@@ -103,7 +60,8 @@ def guess_separator(text: str) -> str:
 
 def guess_decimal(rows: list[list[str]], separator: str) -> tuple[str, str | None]:
     """The file's decimal mark, and a cell that shows the doubt if nothing in the file settles it."""
-    marked = [c.strip(" -+") for row in rows for c in row if ("," in c or "." in c) and looks_numeric(c)]
+    cells = (c.strip(" -+") for row in rows for c in row if ("," in c or "." in c) and looks_numeric(c))
+    marked = list(islice(cells, 20_000))
     # Dates and version numbers also hold two points, so those need groups of three to count.
     marked = [c for c in marked if c.count(".") < 2 or re.fullmatch(r"\d{1,3}(\.\d{3})+(,\d+)?", c)]
     votes = Counter(map(decimal_mark, marked))
@@ -116,20 +74,18 @@ def guess_decimal(rows: list[list[str]], separator: str) -> tuple[str, str | Non
 
 
 def read_delimited(
-    path: Path, encoding: str, verbatim: Verbatim, options: Mapping[str, Any], limit: int | None
+    path: Path, encoding: Encoding, verbatim: Verbatim, options: Mapping[str, Any], limit: int | None
 ) -> pd.DataFrame:
     with open_unpacked(path) as file:
         head = file.read(HEAD_BYTES)
-    text = codecs.getincrementaldecoder(encoding)().decode(head).lstrip("\ufeff")
-    if len(re.findall("[\0-\x08\x0e-\x19]", text[:4096])) > 2 + min(len(text), 4096) / 50:
-        raise InputError(f"{path.name} is not a table: use CSV, xlsx, Parquet, JSON Lines or SQLite.")
+    text = codecs.getincrementaldecoder(encoding[0])(encoding[1]).decode(head).lstrip("\ufeff")
     separator = options.get("separator") or guess_separator(text)
     separator = {"tab": "\t", "\\t": "\t", "space": " "}.get(separator, separator)
     if len(separator) != 1 or separator in '"\r\n':
         raise InputError(f"--separator takes one character, 'tab' or 'space', not {separator!r}.")
     rows = split_rows(text, separator)
     check_size(path.name, columns=max(map(len, rows), default=0))
-    header = find_header(path.name, [[] if r and r[0].startswith("sep=") else r for r in rows], options)
+    header = find_header(path.name, without_preamble(rows), options)
     body = rows[header + 1 :]
     cells = rows[header] if header >= 0 else [f"column_{i + 1}" for i in range(max(map(len, rows)))]
     width = max(len(row) for row in [cells, *body])
@@ -155,7 +111,7 @@ def read_delimited(
     padded = separator == " " or all(f"{separator} {cell}" in text[:100_000] for cell in cells[1:])
 
     def parse(as_text: set[int]) -> pd.DataFrame:
-        with open_unpacked(path) as raw, io.TextIOWrapper(raw, encoding) as file, warnings.catch_warnings():
+        with open_unpacked(path) as raw, io.TextIOWrapper(raw, *encoding) as file, warnings.catch_warnings():
             warnings.simplefilter("ignore")  # about mixed types, which are dealt with below
             for _ in islice(csv.reader(file, delimiter=separator, skipinitialspace=True), header + 1):
                 pass
@@ -191,6 +147,15 @@ def read_delimited(
             "Give --decimal . or --decimal , to say which is the decimal mark."
         )
     return frame
+
+
+def without_preamble(rows: list[list[str]]) -> list[list[str]]:
+    """Blank a `sep=` line, and comments if names follow them; numbers below show a commented header."""
+    top = next((n for n, row in enumerate(rows) if row and not row[0].startswith(("# ", "sep="))), 0)
+    named = top and not any(map(looks_numeric, rows[top]))
+    return [
+        [] if n < top and (named or "".join(row).startswith("sep=")) else row for n, row in enumerate(rows)
+    ]
 
 
 def is_row_names(rows: list[list[str]]) -> bool:

@@ -76,6 +76,10 @@ SPELLINGS = {
     "totals": CLEAN + "Total,,1227.75,5\n",
     "remark": CLEAN + "\nSource: the land registry\n",
     "repeated header": CLEAN.replace("\n010", "\nid,town,price,rooms\n010"),
+    "comments": "# exported, in full\n# a, b, c, d, e\n" + CLEAN,
+    "console": CLEAN.replace(",", " | ").replace("\n", "\n---+---+---+---\n", 1) + "(3 rows)\n",
+    "end-of-file mark": CLEAN + "\x1a",
+    "two encodings": CLEAN.encode().replace("ü".encode(), b"\xfc"),
     "gzip": gzip.compress(CLEAN.encode()),
     "bzip2": bz2.compress(CLEAN.encode()),
     "xz": lzma.compress(GERMAN.encode("utf-16")),
@@ -111,6 +115,10 @@ def test_what_is_written_is_read_back_whatever_the_file_is_called(tmp_path, suff
         (gzip.compress(CLEAN.encode())[:-12], "damaged or cut short"),
         (b"\x89PNG\r\n\x1a\n" + bytes(range(256)), "not a table"),
         (b"\xd0\xcf\x11\xe0" + bytes(100), "Save it as xlsx or CSV"),
+        ("город;x\nМосква;1\n".encode("cp1251"), "--encoding"),
+        ("<html><table><tr><td>1</td></tr></table>", "is HTML or XML"),
+        ('{"data": [{"a": 1}, {"a": 2}], "page": 1}', "is one JSON object"),
+        ('{"a": [1, 2], "b": [3, 4]}', "is one JSON object"),
         (b"PAR1\x15\x04\x15\x00", "damaged"),
         ('{"a": 1}\n{"a": \n', "line 2 is not one JSON object"),
     ],
@@ -144,6 +152,11 @@ def test_codes_keep_their_digits_however_far_down_they_start(read):
     rows = "".join(f"{n + 10000},{n}\n" for n in range(300))
     table = read(f"zip,account\n{rows}AB12,9007199254740993\n")
     assert [str(cell) for cell in table.iloc[-1]] == ["AB12", "9007199254740993"]
+
+
+def test_an_empty_row_is_a_blank_value_in_one_column_and_is_counted_in_more(read):
+    assert list(read('text\na\n""\nb\n\n')["text"].isna()) == [False, True, False]
+    assert read("a,b\n1,2\n,\n3,4\n,\n").attrs["notes"] == ["Left out empty rows: 1."]
 
 
 def test_repeated_and_blank_names_become_distinct(read):
