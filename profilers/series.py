@@ -15,9 +15,17 @@ from profilers.names import counted, listed, require_columns
 from profilers.parsing import parse_dates, parse_strings, target_values
 from profilers.profiler import profile
 from profilers.series_challenges import pattern_challenges, shape_challenges
-from profilers.series_clock import Spacing, as_days, find_spacing, read_resample
+from profilers.series_clock import Spacing, as_days, find_spacing, reach, read_resample
 from profilers.series_history import COUNTS, history_table
-from profilers.series_keys import FEW_REPEATS, find_entities, find_time, require_time, row_id_fault
+from profilers.series_keys import (
+    FEW_REPEATS,
+    changing_columns,
+    find_entities,
+    find_time,
+    require_time,
+    row_id_fault,
+    time_warnings,
+)
 from profilers.targets import describe_target
 
 
@@ -140,22 +148,6 @@ def profile_series(
     return replace(timeline, profile=with_series(timeline, series, varying))
 
 
-def time_warnings(
-    time: str, reading: dict[str, Any], times: np.ndarray, wanted: np.ndarray | None
-) -> list[str]:
-    found = []
-    if order := reading.get("guessed"):
-        found.append(
-            f"Day and month cannot be told apart in {time!r}; read {order}. "
-            "--dayfirst or --monthfirst settles it."
-        )
-    if unread := int(np.isnat(times).sum()):
-        found.append(f"Left out {counted(unread, 'training row')} whose {time!r} is blank or unreadable.")
-    if wanted is not None and (unread := int(np.isnat(wanted).sum())):
-        found.append(f"{time!r} cannot be read in {counted(unread, 'row')} to predict, so those are guesses.")
-    return found
-
-
 def choose_entities(
     history: pd.DataFrame,
     test: pd.DataFrame | None,
@@ -184,12 +176,6 @@ def choose_entities(
     return found
 
 
-def changing_columns(history: pd.DataFrame, entities: list[str], names: list[str]) -> list[str]:
-    """The columns that change within a series; the others only describe it."""
-    groups = history.groupby([np.zeros(len(history)), *entities], dropna=False)
-    return [name for name in names if groups[name].nunique(dropna=False).max() > 1]
-
-
 def aggregation_note(plan: dict[str, Any], before: int, after: int) -> str:
     rows = f"{counted(before, 'row')} became {after:,}"
     if not plan["rule"]:
@@ -198,16 +184,6 @@ def aggregation_note(plan: dict[str, Any], before: int, after: int) -> str:
         plan["how"] in ("sum", *COUNTS)
     )
     return f"Resampled to {plan['rule']} by {plan['how']}: {rows}{zeros}."
-
-
-def reach(
-    times: np.ndarray, wanted: np.ndarray | None, steps: int | None, spacing: Spacing
-) -> tuple[float, float | None]:
-    """The days from the end of the history until the rows to predict begin, and until they end."""
-    if wanted is None:
-        return 0.0, steps and steps * spacing.days
-    ahead = as_days(wanted[wanted > times[-1]]) - as_days(times[-1])
-    return (max(float(ahead.min()) - spacing.days, 0.0), float(ahead.max())) if len(ahead) else (0.0, None)
 
 
 def key_columns(history: pd.DataFrame, plan: dict[str, Any]) -> list[Column]:

@@ -88,3 +88,13 @@ def read_resample(text: str, wanted: np.ndarray | None) -> tuple[str, str]:
     raise InputError(
         f"--resample takes a period and an aggregate, such as 1D:sum or 15min:mean, not {text!r}."
     )
+
+
+def reach(
+    times: np.ndarray, wanted: np.ndarray | None, steps: int | None, spacing: Spacing
+) -> tuple[float, float | None]:
+    """The days from the end of the history until the rows to predict begin, and until they end."""
+    if wanted is None:
+        return 0.0, steps and steps * spacing.days
+    ahead = as_days(wanted[wanted > times[-1]]) - as_days(times[-1])
+    return (max(float(ahead.min()) - spacing.days, 0.0), float(ahead.max())) if len(ahead) else (0.0, None)

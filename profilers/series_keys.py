@@ -10,7 +10,7 @@ import pandas as pd
 
 from profilers.dates import infer_dates
 from profilers.errors import InputError
-from profilers.names import is_key_name, words
+from profilers.names import counted, is_key_name, words
 from profilers.parsing import dates_in_format, parse_dates, parse_numbers
 
 TIME_WORDS = {
@@ -126,3 +126,25 @@ def require_time(values: pd.Series, dayfirst: bool | None, unattended: bool) -> 
         example = f", such as {str(values.dropna().iloc[0])[:40]!r}," if values.count() else ""
         raise InputError(f"The values of {values.name!r}{example} cannot be read as dates or as a counter.")
     return reading
+
+
+def time_warnings(
+    time: str, reading: dict[str, Any], times: np.ndarray, wanted: np.ndarray | None
+) -> list[str]:
+    found = []
+    if order := reading.get("guessed"):
+        found.append(
+            f"Day and month cannot be told apart in {time!r}; read {order}. "
+            "--dayfirst or --monthfirst settles it."
+        )
+    if unread := int(np.isnat(times).sum()):
+        found.append(f"Left out {counted(unread, 'training row')} whose {time!r} is blank or unreadable.")
+    if wanted is not None and (unread := int(np.isnat(wanted).sum())):
+        found.append(f"{time!r} cannot be read in {counted(unread, 'row')} to predict, so those are guesses.")
+    return found
+
+
+def changing_columns(history: pd.DataFrame, entities: list[str], names: list[str]) -> list[str]:
+    """The columns that change within a series; the others only describe it."""
+    groups = history.groupby([np.zeros(len(history)), *entities], dropna=False)
+    return [name for name in names if groups[name].nunique(dropna=False).max() > 1]
