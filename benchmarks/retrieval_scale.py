@@ -1,8 +1,8 @@
 """How a warm run's retrieval scales: `python benchmarks/retrieval_scale.py WORK_DIR [SKILLS]`.
 
 It generates skills in WORK_DIR, indexes them with the real embedder, and times fresh processes that do what a
-run does: load the library and the record, and retrieve for every stage, round after round. It also times a whole
-`prism skills search`.
+run does: load the library and the record, and retrieve for every stage, round after round. It also times a
+whole `prism skills search`.
 """
 
 from __future__ import annotations

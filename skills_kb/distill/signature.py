@@ -1,4 +1,4 @@
-"""Spot a technique in a syntax tree by a skill's `recognise` signature. docs/skills.md has the syntax."""
+"""Spot a technique in a syntax tree by a skill's `recognise` signature. docs/distilling.md has the syntax."""
 
 from __future__ import annotations
 
