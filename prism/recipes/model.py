@@ -105,7 +105,7 @@ class Pinned(Part):
 class Recipe(Part):
     format: Literal[1]
     targets: list[str] = []
-    missing: list[str] | None = None
+    missing: list[Number | str] | None = None
     join: Join | None = None
     filters: list[Filter] = []
     features: list[Group] = Field(min_length=1)

@@ -67,7 +67,7 @@ def load(source: Any, layout: dict[str, Any]) -> pd.DataFrame:
         options = layout["reading"]
         table = read_table(source, verbatim=layout["verbatim"], options=options, id_column=layout["id"])
     for name in set(layout["verbatim"]).intersection(table.columns).difference(layout["keys"]):
-        if any(layout["missing"] or ()):
+        if set(layout["missing"] or ()) - {""}:
             table[name] = table[name].mask(meets(table[name], values=layout["missing"]))
     return table
 

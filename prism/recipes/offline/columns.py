@@ -23,6 +23,7 @@ MENTION, CLEAR = 0.4, 0.75
 # A match is sure if it scores this much, and every other assignment scores less by the margin.
 FLOOR, MARGIN = 0.55, 0.12
 _ORDINALS = {"zero": "0", "first": "1", "second": "2", "third": "3", "one": "1", "two": "2", "three": "3"}
+_TYPE = r"(?i)^\W*(?:int\w*|float\w*|str\w*|categorical|numeric\w*|bool\w*|text|object) ?[-,:.)—] "
 _SEPARATOR = re.compile(rf"\([^()]*\)|([,;:—&{MARKS}]+|\b(?:and|then|plus|followed by|as well as)\b)")
 
 
@@ -115,7 +116,7 @@ class Columns:
         self.described = {name: descriptions(description, name) for name in self.names}
         self.aliases: dict[str, list[Words]] = {}
         for name, texts in self.described.items():
-            heads = [re.split(r" - |[.,;:] |[(—]", text)[0] for text in texts]
+            heads = [re.split(r" - |[.,;:] |[(—]", re.sub(_TYPE, "", text))[0] for text in texts]
             known = (content(text) for text in (name, re.sub(r"\(.*\)", "", name), *heads, *texts))
             self.aliases[name] = list(dict.fromkeys(words[:40] for words in known if words))
         self.spread = Counter(
@@ -200,7 +201,12 @@ class Columns:
                 phrase = text[pieces[first][0] : end]
                 if first < last and re.search(f"[;{MARKS}]", phrase):
                     break
-                score = float(self.likeness(phrase).max())
+                scores = self.likeness(phrase)
+                score = float(scores.max())
+                # Two items are not one name if either is plainly another column.
+                ends = (self.likeness(text[a:b]) for a, b in (pieces[first], pieces[last]))
+                if score < 2 and any(alone.max() > 1.3 > alone[scores.argmax()] for alone in ends):
+                    continue
                 whole = all(telling(text[a:b]) for a, b in (pieces[first], pieces[last]))
                 if first == last or (score >= CLEAR and (whole or score > 1)):
                     gain = min(score, 1.4) * max(1, len(telling(phrase))) - 0.01

@@ -32,9 +32,11 @@ _RANGES = (
     rf"(?<!\w-)(?P<min>{NUMBER})%?(?:-| - )(?P<max>{_AMOUNT})(?![\d-])",
 )
 _BOUNDS = {
-    "min": r">=|at least|no (?:less|lower|fewer|smaller|earlier|younger) than|(?:greater|more) than or equal to|at or above"
+    "min": r">=|at least|no (?:less|lower|fewer|smaller|earlier|younger) than|"
+    r"(?:greater|more) than or equal to|at or above"
     r"|on or after|since|minimum of",
-    "max": r"<=|at most|no (?:more|higher|greater|larger|later|older) than|less than or equal to|at or below|up to"
+    "max": r"<=|at most|no (?:more|higher|greater|larger|later|older) than"
+    r"|less than or equal to|at or below|up to"
     r"|on or before|maximum of",
     "above": r">|above|over|after|exceed(?:s|ing)?|(?:greater|more|higher|larger|older|later) than",
     "below": r"<|below|under|before|(?:less|lower|fewer|smaller|younger|earlier) than",
@@ -43,7 +45,10 @@ _OPENER = (
     r"(?:\b(?:n?one of|takes?|either|among|any of|in|from|values?(?: of)?|categories|is|are|be)\b:?|[:=\[{(])"
 )
 _JOINT = r"[\"']?(?:,[\"']? ?(?:(?:or|and) )?| (?:or|and) | ?[/|] ?)[\"']?"
-_ITEM = r"(?:(?!\b(?:is|are|be|must|should|between|one of|where|whose|that|or|keep|rows?)\b)[^,;:\[\]{}\n]){1,60}?"
+_ITEM = (
+    r"(?:(?!\b(?:is|are|be|must|should|between|one of|where|whose|that"
+    r"|or|keep|rows?)\b)[^,;:\[\]{}\n]){1,60}?"
+)
 
 
 @dataclass
@@ -93,7 +98,7 @@ def number(text: str) -> int | float | str:
     return float(f"{float(digits) * _SCALES[scale]:.15g}" if scale else digits)
 
 
-def _hits(text: str, column: pd.Series) -> list[tuple[Span, list[str]]]:
+def spelled_values(text: str, column: pd.Series) -> list[tuple[Span, list[str]]]:
     """Where a column's values are spelled out, longest first, and in their own case if possible."""
     spellings: dict[str, list[str]] = {}
     lowered = text.lower()
@@ -122,7 +127,7 @@ def _runs(text: str, column: pd.Series) -> list[Condition]:
     """Runs of a column's values, which may include values that no training row has."""
     runs: list[Condition] = []
     closed = True
-    for (start, end), values in _hits(text, column):
+    for (start, end), values in spelled_values(text, column):
         gap = text[runs[-1].span[1] : start] if runs else ""
         adjacent = bool(runs) and re.fullmatch(_JOINT, gap)
         if adjacent or (not closed and re.fullmatch(rf"[\"']?(?:,{_ITEM}){{1,8}}{_JOINT}", gap)):
@@ -146,7 +151,10 @@ def _widen(text: str, run: Condition) -> None:
         start -= len(lead[1])
         run.absent += _items(lead[1])
     ended = re.search(r"\b(?:or|and) [\"']?[^,]*$", text[run.span[0] : end])
-    endings = rf"[\"']?(?:,{_ITEM}){{1,8}}(?=[\]}}])|[\"']?(?:,{_ITEM}){{0,8}},?[\"']? or {_ITEM}(?=[,;.)](?:\W|$)|\n|$)"
+    endings = (
+        rf"[\"']?(?:,{_ITEM}){{1,8}}(?=[\]}}])"
+        rf"|[\"']?(?:,{_ITEM}){{0,8}},?[\"']? or {_ITEM}(?=[,;.)](?:\W|$)|\n|$)"
+    )
     quoted = r"[\"'](?:,? (?:or |and )?[\"'][^\"'\n]{1,60}[\"'])+"
     endings = quoted if text[end : end + 1] in "\"'" else endings
     if not ended and (tail := re.match(endings, text[end:])):
@@ -178,9 +186,9 @@ def _lists(prose: Prose, frame: pd.DataFrame, targets: list[str]) -> list[Condit
             r"(?i)\b(?:must|should|ha(?:s|ve) to|one of|either)\b", before
         )
         if len(run.terms["values"]) == 1:
-            if name in listed:
-                continue
             exact = said == plain(run.terms["values"][0]) or before.endswith(('"', "'"))
+            if name in listed and not exact:
+                continue
             wanted = (opened or re.search(r"one of [^;:]*$", before)) and (about_rows or (ordered and exact))
         else:
             wanted = about_rows or ordered or (name not in targets and opened and said not in frame)
@@ -220,10 +228,11 @@ def _ranges(prose: Prose) -> list[Condition]:
 
 def _comparisons(prose: Prose) -> list[Condition]:
     quoted = rf"[\"']?{_PLAIN}[\"']?"
+    several = rf"{quoted}(?:(?:,[\"']? ?(?:or |and )?| or ){quoted})+"
     patterns = [
         (
             "values",
-            rf"(?:{_OPENER}|\bonly) ?[\[{{(]?({quoted}(?:(?:,[\"']? ?(?:or |and )?| or ){quoted})+)(?! ?\w*-)",
+            rf"(?:{_OPENER}|\bonly) ?[\[{{(]?({several})(?! ?\w*-)",
         ),
         ("min", rf"({NUMBER})(?:\+|{_UNIT} (?:or|and) (?:more|above|over|higher|greater|older|later|up)\b)"),
         (

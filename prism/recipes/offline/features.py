@@ -18,15 +18,22 @@ MOST_CODES = 30
 _COUNTS = "one two three four five six seven eight nine ten eleven twelve".split()  # noqa: SIM905
 _COUNT = rf"(?:{'|'.join(_COUNTS)}|\d+)"
 _NOUN = r"(?:features?|predictors?|inputs?|covariates?|regressors|variables?|attributes?|columns?|fields?)"
-_CUE = rf"\b(?:features?|predictors?|inputs?|covariates?|select\w*|us(?:e|ing)|(?:train|fit)\w*(?: \w+){{0,3}} on|feed|{_NOUN}(?=[^.]*:))\b"
+_CUE = (
+    r"\b(?:features?|predictors?|inputs?|covariates?|select\w*|us(?:e|ing)|(?:train"
+    rf"|fit)\w*(?: \w+){{0,3}} on|feed|{_NOUN}(?=[^.]*:))\b"
+)
 _IDIOMS = (
-    r"\b(?:(?:in|with|keep\w*|preserv\w+|maintain\w*) )?(?:(?:the|this|that|their|its|exact(?:ly)?|same|listed"
-    r"|given|specified|following|original) )+(?:order(?:ing)?|sequence|positions?)\b(?: (?:listed|given|specified))?"
-    r"|\bin order\b|\b(?:for|to|when|in) (?:train|fit)\w*(?: (?:the|a|your))?(?: \w+)? model\b|\bfor (?:model )?training\b"
+    r"\b(?:(?:in|with|keep\w*|preserv\w+|maintain\w*) )?(?:(?:the|this"
+    r"|that|their|its|exact(?:ly)?|same|listed"
+    r"|given|specified|following|original) )+(?:order(?:ing)?|sequence"
+    r"|positions?)\b(?: (?:listed|given|specified))?"
+    r"|\bin order\b|\b(?:for|to|when|in) (?:train|fit)\w*(?: (?:the|a|your))?"
+    r"(?: \w+)? model\b|\bfor (?:model )?training\b"
 )
 _EVENT = (
     rf"(?P<numeric>{NUMERIC})|(?P<categorical>{CATEGORICAL})|(?P<scaled>{SCALED}+)|(?P<encoded>{ENCODED}+)"
-    rf"|(?P<imputed>{IMPUTED}+)|\b(?P<without>except|apart from|other than|but not|(?:{DROP}|ignor)(?:e|ing|ping)?|(?:not|n't) use)\b"
+    rf"|(?P<imputed>{IMPUTED}+)|\b(?P<without>except|apart from|other than|but not|"
+    rf"(?:{DROP}|ignor)(?:e|ing|ping)?|(?:not|n't) use)\b"
     rf"|(?:^|(?<=[,;:—] )|(?<=and )|(?<=then )|(?<=while ))(?P<verb>(?!keep|preserv){VERB})"
 )
 _KINDS = {"numeric": "numeric", "categorical": "categorical", "scaled": "numeric", "encoded": "categorical"}
@@ -74,12 +81,14 @@ def _listings(prose: Prose, columns: Columns, sentence: Span) -> list[Listing]:
             listings.append(Listing(None))
         elif role in ("numeric", "categorical"):
             after = re.search(
-                r"(?i)(?:\b(?:as|is|are|being|be)|'s|[(:=—-]) ?(?:(?:an?|the|all|both|sole|lone|only|single) )*$",
+                r"(?i)(?:\b(?:as|is|are|being|be)|'s|[(:=—-]) ?(?:(?:an?|the"
+                r"|all|both|sole|lone|only|single) )*$",
                 lead,
             )
             heads = re.match(r"(?: \w+){0,2}(?: ?\([^()]*\))?:", prose.text[position:]) and not fresh
             if prose.says(
-                r"\b(?:no|any|none|zero|empty)\W+(?:(?!as|and)\w+\W+){0,1}$|\b(?:no \w+|none(?: of them)?|nothing) (?:as|is|are) $",
+                r"\b(?:no|any|none|zero|empty)\W+(?:(?!as|and)\w+\W+){0,1}$|\b(?:no \w+"
+                r"|none(?: of them)?|nothing) (?:as|is|are) $",
                 (0, end),
             ):
                 listings.append(Listing(None))
@@ -238,10 +247,10 @@ def read_features(prose: Prose, columns: Columns, reserved: list[str]) -> dict[s
             kind = kinds[_KINDS[listing.role]]
             kind += [name for name in listing.columns if name not in kind]
     for listing in listings:
-        if listing.role in kinds and not listing.columns and not kinds[listing.role]:
-            if re.search(rf"(?i)\b(?:as|is|are|be)(?: (?:an?|the|all|both))? $", listing.lead):
-                said = re.split(r"(?i)\band\b|[;:]", listing.lead)[-1]
-                kinds[listing.role] = _by_position(said, selected, {*kinds["numeric"], *kinds["categorical"]})
+        states = re.search(r"(?i)\b(?:as|is|are|be)(?: (?:an?|the|all|both))? $", listing.lead)
+        if states and listing.role in kinds and not listing.columns and not kinds[listing.role]:
+            said = re.split(r"(?i)\band\b|[;:]", listing.lead)[-1]
+            kinds[listing.role] = _by_position(said, selected, {*kinds["numeric"], *kinds["categorical"]})
     _complete(prose, columns, kinds, selected)
     _cross_check(prose, listings, kinds, [(found.span(), _count(found[1])) for found in counts])
     return kinds

@@ -217,7 +217,8 @@ def incomplete_rows(prose: Prose, columns: Columns, filtered: list[str]) -> list
         rf"\b(?:{DROP})\w*(?: \w+){{0,3}} (?:incomplete {ROWS}|{ROWS}[^,;.:{MARKS}]*{BLANK})[^;.:]*",
         rf"\b{ROWS}[^,;.:{MARKS}]*{BLANK}[^,;.:]*\b(?:be|are|is|gets?) (?:{DROP})\w*",
         rf"(?<=if )[^,;.:{MARKS}]*{BLANK}\W+(?:then )?(?:{DROP})\w*[^,;.]*",
-        rf"\b(?:{KEEP})\w* only (?:the )?(?:complete {ROWS}|{ROWS} (?:with no|without) {BLANK})[^;.:]*|\bdropna\b",
+        rf"\b(?:{KEEP})\w* only (?:the )?(?:complete {ROWS}|{ROWS} (?:with no"
+        rf"|without) {BLANK})[^;.:]*|\bdropna\b",
     )
     named: list[str] | None = None
     for pattern in orders:

@@ -6,6 +6,7 @@ import re
 
 from prism.recipes.estimators import catalogue
 from prism.recipes.offline.columns import CLEAR, Columns
+from prism.recipes.offline.conditions import spelled_values
 from prism.recipes.offline.prose import (
     BLANK,
     DROP,
@@ -16,10 +17,11 @@ from prism.recipes.offline.prose import (
     Prose,
     Span,
     stem,
-    unfamiliar,
     tokens,
+    unfamiliar,
 )
 
+MOST_CATEGORIES = 50
 # Steps that a recipe cannot express. These are looked for even inside phrases that were matched to columns.
 _OPERATIONS = (
     r"\b(?:log(?:1p|10|2|ged|arithm\w*)?|sqrt|squared?|exponen\w+|polynomial|interactions?|box-cox|absolute"
@@ -73,6 +75,9 @@ def _strange_order(prose: Prose, columns: Columns, span: Span, known: set[str], 
     rest = re.sub(_LEAD_IN, "", prose.rest[slice(*span)])
     if re.match(r"(?i)(?:do not|don't|no|never|without)\b", rest) or rest.rstrip().endswith(":"):
         return None
+    paired = re.match(rf"(\w+)(?:,|,? and) [{MARKS}]", rest)
+    if paired and {*map(stem, unfamiliar(paired[1]))} - known:
+        return f"{paired[1]!r} was not understood"
     sentence = prose.sentence(span[0])
     explained = prose.says(_ABOUT_RULES, sentence)
     for part in re.split(r"[,:]|\band\b", re.sub(r"\([^()]*\)", "", rest)):
@@ -101,7 +106,7 @@ def _strange_order(prose: Prose, columns: Columns, span: Span, known: set[str], 
 def check_leftovers(
     prose: Prose, columns: Columns, reserved: list[str], features: list[str], filtered: list[str]
 ) -> None:
-    """`reserved` are the targets and ids; `features` and `filtered` are the columns that were read as such."""
+    """`reserved` are the targets and ids; `features` and `filtered` are as they were read."""
     for found in re.finditer(_OPERATIONS, prose.text, re.I):
         is_read = prose.rest[found.start()] in MARKS
         if is_read and not any(start <= found.start() < end for start, end in prose.phrases):
@@ -115,6 +120,16 @@ def check_leftovers(
         said = re.sub(r"\([^()]*\)?|\b(?:[12]D|\d+(?:st|nd|rd|th))\b", "", prose.text[slice(*span)])
         if stray := [number for number in re.findall(_NUMBER, said) if number not in columns.spread]:
             prose.doubt(span, f"the number {stray[0]} was not understood")
+    for name in (name for name in columns.names if name not in reserved):
+        if columns.frame[name].dtype.kind == "O" and columns.frame[name].nunique() <= MOST_CATEGORIES:
+            for span, _ in spelled_values(prose.rest, columns.frame[name]):
+                said = prose.text[slice(*span)]
+                if (
+                    {*map(stem, unfamiliar(said))} - {*columns.spread}
+                    and said[0].isalpha()
+                    and not prose.aside(span)
+                ):
+                    prose.doubt(span, f"is a value of {name!r}, but no condition on it was understood")
     known = {stem(word) for aliases in columns.aliases.values() for alias in aliases for word in alias}
     for clause in prose.clauses():
         if not any(doubt.startswith(prose.quote(clause)) for doubt in prose.doubts):

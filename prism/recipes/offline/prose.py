@@ -18,7 +18,8 @@ READ, IMPUTED, SCALED, ENCODED, FILE = tuple(MARKS)
 KEEP = r"keep|kept|retain|includ|restrict|limit|preserv|select|filter|requir|ensur"
 DROP = (
     r"drop|exclud|remov|discard|delet|eliminat|reject|omit|toss|purg|ditch|set\w* aside|get\w* rid"
-    r"|(?:filter|throw|leav|screen|weed|cut|tak)\w*(?: (?:an?|the|any|that) \w+| it| them)? (?:out|away)\b(?! of)"
+    r"|(?:filter|throw|leav|screen|weed|cut|tak)\w*(?: (?:an?|the|any"
+    r"|that) \w+| it| them)? (?:out|away)\b(?! of)"
 )
 VERB = (
     rf"(?:{DROP}|{KEEP}|treat|handl|us|appl|train|fit|imput|fill|replac|load|read|join|merg|predict|mak"
@@ -138,7 +139,7 @@ def _unfolded(text: str) -> str:
         if listing:
             lines[-1] = f"{last} {line}" if opens else f"{last.rstrip('.,;')}; {line}"
         elif len(last) > 60 and not (
-            bullet or ended or is_step or opens or whole or colon and len(label) < 30
+            bullet or ended or is_step or opens or whole or (colon and len(label) < 30)
         ):
             lines[-1] += f" {line}"
         else:
@@ -178,7 +179,10 @@ class Prose:
 
     def clauses(self) -> Iterator[Span]:
         """Sentences, cut again wherever a new order starts."""
-        joint = re.compile(rf"(?i)(?:[,;:—]|\b(?:and|but|while|by)\b) (?=(?:also )?{VERB})|\bthen\b|;")
+        joint = re.compile(
+            rf"(?i)(?:[,;:—]|\b(?:and|but|while|by)\b) (?=(?:also )?{VERB})"
+            r"|(?<!\bis )(?<!\bare )(?<!\bbe )\bthen\b|;"
+        )
         for start, end in self.sentences():
             cuts = [found.end() for found in joint.finditer(self.rest, start, end)]
             yield from pairwise([start, *cuts, end])

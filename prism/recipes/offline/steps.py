@@ -13,22 +13,37 @@ from prism.recipes.offline.conditions import NUMBER, number
 from prism.recipes.offline.prose import BLANK, ENCODED, FILE, IMPUTED, MARKS, SCALED, Prose, tokens
 
 NUMERIC = r"\b(?:numeric(?:al)?s?|continuous|quantitative|(?:(?<=as )|(?<=are )|(?<=is a ))numbers?(?! of))\b"
-CATEGORICAL = r"\b(?:categoricals?|nominal|qualitative|(?:(?<=as )|(?<=are )|(?<=are the ))categories|(?<=[ai]s a )category)\b"
+CATEGORICAL = (
+    r"\b(?:categoricals?|nominal|qualitative|(?:(?<=as )|(?<=are )"
+    r"|(?<=are the ))categories|(?<=[ai]s a )category)\b"
+)
 _SET_TO = r"[\"']? ?(?:=|:|\b(?:(?:is |should be |must be )?(?:set|fixed|equal) (?:to|at)|of|is|to|at)\b)? ?"
-_VALUE = r"[\[(][\d, ]+[\])]|\{[^{}]*\}|\"[^\"]*\"|'[^']*'|-?\d[\d,]*\d{3}\b|-?\.?\d+(?:\.\d+)?(?:e-?\d+)?|[a-z]\w*"
+_VALUE = (
+    r"[\[(][\d, ]+[\])]|\{[^{}]*\}|\"[^\"]*\"|'[^']*'|-?\d[\d,]*\d{3}\b"
+    r"|-?\.?\d+(?:\.\d+)?(?:e-?\d+)?|[a-z]\w*"
+)
 _STRATEGIES = {
     "mean": r"\b(?:means?|averages?)\b(?! (?:that|the|only|a|you)\b)",
     "median": r"\bmedians?\b",
-    "most_frequent": r"\bmost[ _-](?:frequent|common|popular)(?:ly \w+)?(?: category)?|\bmod(?:es?|al)\b|\bcommonest\b",
-    "constant": rf"(?:\bwith|\bconstant|fill_value ?=)(?: (?:the|a|constant|value|string|label|of))* ?(?P<fill>{NUMBER}|zeros?\b"
+    "most_frequent": (
+        r"\bmost[ _-](?:frequent|common|popular)(?:ly \w+)?(?: category)?" r"|\bmod(?:es?|al)\b|\bcommonest\b"
+    ),
+    "constant": r"(?:\bwith|\bconstant|fill_value ?=)(?: (?:the|a|constant|value"
+    rf"|string|label|of))* ?(?P<fill>{NUMBER}|zeros?\b"
     r"|\"(?!most|mean|median)[^\"]+\"|'(?!most|mean|median)[^']+')",
 }
 _FOR_BOTH = r"\b(?:both(?! are)|every\w*|alike|too|as well|likewise|in all)\b"
 _SCALERS = {
-    "minmax": r"min[ -]?max[ -]?(?:scal\w+|normali\w+)?|(?:re)?scal\w+[^,;.]{0,40}? to (?:the range )?(?:\[0, ?1\]|0-1)",
+    "minmax": (
+        r"min[ -]?max[ -]?(?:scal\w+|normali\w+)?|(?:re)?scal\w+[^,;.]{0,40}? to "
+        r"(?:the range )?(?:\[0, ?1\]|0-1)"
+    ),
     "robust": r"robust[ -]?scal\w+",
     "maxabs": r"max[ -]?abs[ -]?(?:scal\w+)?",
-    "standard": r"standard[ -]?scal\w+|standardi[sz]\w+|z-scor(?:ing|ed?)|(?:zero[ -]mean|mean (?:0|zero))\W+(?:and )?unit[ -]variance",
+    "standard": (
+        r"standard[ -]?scal\w+|standardi[sz]\w+|z-scor(?:ing|ed?)|(?:zero[ -]mean"
+        r"|mean (?:0|zero))\W+(?:and )?unit[ -]variance"
+    ),
 }
 _ENCODERS = {
     "one_hot": r"one[ -]?hot(?:[ -]?encod\w+)?|dummy[ -](?:variables|(?:en)?cod\w+)|\bdummies|\bOHE\b",
@@ -65,7 +80,7 @@ def read_loading(prose: Prose, names: list[str]) -> dict[str, Any]:
         listed = prose.find(rf"\b(?:treat|count|read|regard)\w* (.*?) as (?:a )?{BLANK}", (start, end))
         if listed and not prose.negated(listed[0].start()):
             for value in prose.take(rf"\"([^\"]+)\"|'([^']+)'|({NUMBER})", listed[0].span(1)):
-                found.setdefault("missing", [""]).append(value[1] or value[2] or value[3])
+                found.setdefault("missing", [""]).append(value[1] or value[2] or number(value[3]))
     for word in prose.find(r"\b(?:(inner|left|outer)[ -])?(?:join|merg|combin|stitch|link)\w*"):
         start, end = prose.sentence(word.start())
         spoken = [
@@ -163,13 +178,15 @@ def read_preparation(prose: Prose, columns: Columns) -> dict[str, dict[str, Any]
             )
             scale = "standard"
     for found in prose.find(
-        rf"{SCALED}+ (?:to |on )?(?:the |all |both )*(?:target|label|prediction|encoded|categorical|everything)"
+        rf"{SCALED}+ (?:to |on )?(?:the |all |both )*(?:target|label"
+        r"|prediction|encoded|categorical|everything)"
     ):
         prose.doubt(prose.sentence(found.start()), "only numeric features can be scaled here")
     groups["numeric"]["scale"] = scale
     groups["categorical"]["encode"] = _choice(prose, columns, _ENCODERS, ENCODED)
     if dropped := prose.take(
-        rf"\bdrop{_SET_TO}[\"']?(first|if_binary)\b(?! rows?| \d)|\bdrop\w* the (first) (?:category|level|dummy)"
+        rf"\bdrop{_SET_TO}[\"']?(first|if_binary)\b(?! rows?| \d)"
+        r"|\bdrop\w* the (first) (?:category|level|dummy)"
     ):
         groups["categorical"]["drop"] = (dropped[0][1] or dropped[0][2]).lower()
     if prose.take(
@@ -178,7 +195,8 @@ def read_preparation(prose: Prose, columns: Columns) -> dict[str, dict[str, Any]
         groups["categorical"]["unknown"] = "error"
     prose.take(rf"handle_unknown(?:{_SET_TO}| on )[\"']?ignore|\b(?:non|not|no)[ -]?sparse")
     prose.take(
-        rf"sparse(?:[ _]output)?(?:{_SET_TO}| on )[\"']?(?:false|(?:turned |switched )?off|disabled)|(?:disabl\w+|\w+ off) sparse"
+        rf"sparse(?:[ _]output)?(?:{_SET_TO}| on )[\"']?(?:false|(?:turned "
+        r"|switched )?off|disabled)|(?:disabl\w+|\w+ off) sparse"
     )
     return groups
 
@@ -255,7 +273,8 @@ def read_estimator(prose: Prose, columns: Columns, task: str | None) -> Estimato
 
 def read_seed(prose: Prose) -> int | None:
     found = prose.take(
-        rf"\b(?:random[ _]state|(?:random )?seed(?:ed)?)(?: it| value| parameter)?(?: with)?{_SET_TO}[\"']?(\d+)"
+        r"\b(?:random[ _]state|(?:random )?seed(?:ed)?)(?: it| value"
+        rf"| parameter)?(?: with)?{_SET_TO}[\"']?(\d+)"
     )
     found += prose.take(r"\b(\d+) (?:as|for) (?:the |its )?[\"']?(?:random[ _]state|(?:random )?seed)")
     if len({match[1] for match in found}) > 1:
