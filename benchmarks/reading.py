@@ -15,6 +15,7 @@ import time
 from concurrent.futures import ProcessPoolExecutor
 from multiprocessing import get_context
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import psutil
@@ -30,7 +31,7 @@ ALLOWED = 1.2
 def write_sample(path: Path, rows: int) -> None:
     """50 columns: an id, 40 of numbers (5 with blanks), 6 of categories, a price, a date and the target."""
     random = np.random.default_rng(0)
-    columns = {"id": np.arange(rows)}
+    columns: dict[str, Any] = {"id": np.arange(rows)}
     for n in range(40):
         values = random.normal(size=rows).round(5) if n < 30 else random.poisson(3 * n, rows)
         columns[f"x{n}"] = pyarrow.array(values, mask=random.random(rows) < 0.1 * (n < 5))

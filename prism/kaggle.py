@@ -146,7 +146,8 @@ def submission_format(
     values = {target: name for name in sample if (target := same_name(name, withheld))}
     rest = [name for name in sample if name not in values.values()]
     # A class may share its name with a feature, but a key comes first and its values are the test table's.
-    keys, numbered = {}, {}
+    keys: dict[str, str] = {}
+    numbered = {}
     while rest and (key := same_name(rest[0], known)) and (not keys or sample[rest[0]].nunique() > 1):
         keys[key] = rest.pop(0)
     if values:

@@ -167,7 +167,7 @@ def _evident_id(
 def _target_notes(target: Target, y: np.ndarray, inferred: bool) -> Iterator[str]:
     if left_out := len(y) - target.rows:
         yield f"Left out {counted(left_out, 'row')} whose {target.name!r} is blank, infinite or unreadable."
-    counts = np.bincount(y[np.isfinite(y)].astype(int)) if target.classes else []
+    counts = np.bincount(y[np.isfinite(y)].astype(int)) if target.classes else np.empty(0)
     if rare := [label for label, rows in zip(target.classes, counts, strict=True) if rows < RARE_ROWS]:
         yield f"Rare classes of {target.name!r}, with fewer than {RARE_ROWS} rows each: {listed(rare, 10)}."
     if inferred and len(target.classes) > 2 and all(label.strip().isdigit() for label in target.classes):

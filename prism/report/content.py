@@ -124,7 +124,7 @@ def challenges(record: Entry, target: Entry, trials: Sequence[Entry]) -> list[En
         entries.append(
             {
                 **challenge,
-                "meaning": CHALLENGES.get(tag, ""),
+                "meaning": CHALLENGES.get(tag or "", ""),
                 "skills": sorted(own, key=lambda skill: not skill["used"]),
                 "untried": {name: about(record, name)["description"] for name in untried},
             }
@@ -136,7 +136,7 @@ def added_skills(record: Entry, trial: Entry, trials: Sequence[Entry]) -> list[s
     """The skills that a trial's effect is due to: of a whole new pipeline, those that its parent lacks."""
     if trial["block"]:
         return [] if trial["action"] == "remove" else trial["skills"]
-    kept = next((parent["blocks"] for parent in trials if parent["id"] == trial["parent"]), [])
+    kept: list[str] = next((parent["blocks"] for parent in trials if parent["id"] == trial["parent"]), [])
     new = [record["blocks"][key] for key in trial["blocks"] if key not in kept]
     return list(dict.fromkeys(name for block in new for name in block["skills"]))
 

@@ -105,7 +105,7 @@ def read_json(path: Path, encoding: Encoding) -> pd.DataFrame:
     """JSON Lines, or one array of objects. Keys of nested objects are joined with a point."""
 
     def flatten(record: dict[str, Any], prefix: str = "") -> dict[str, Any]:
-        flat = {}
+        flat: dict[str, Any] = {}
         for key, value in record.items():
             flat |= flatten(value, f"{prefix}{key}.") if isinstance(value, dict) else {prefix + key: value}
         return flat

@@ -42,7 +42,7 @@ def guess_separator(text: str) -> str:
     """The separator that splits the most rows into equally many cells."""
     if stated := re.match(r'"?sep=(.)"?\s*[\r\n]', text):
         return stated[1]
-    agreement = {}
+    agreement: dict[str, float] = {}
     for separator in "\t;|, ":
         rows = [row for row in split_rows(text, separator) if row]
         if not rows or (separator == " " and (agreement or not any(map(looks_numeric, rows[-1])))):
