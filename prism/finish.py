@@ -6,6 +6,8 @@ from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from typing import Any
 
+import numpy as np
+
 from prism.choice import Choice, choose, postprocessed
 from prism.delivery import COMBINE_SECONDS, Delivery
 from prism.diagnostics import estimate, importance
@@ -94,7 +96,8 @@ class Finish:
         total = sum(pick.weight for pick in fitted)
         picks = tuple(pick._replace(weight=round(pick.weight / total, 3)) for pick in fitted)
         trials = {trial.id: trial for trial in self.search.journal.trials}
-        blend = sum(pick.weight * trials[pick.trial or 0].predictions for pick in fitted) / total
+        members = [trials[pick.trial or 0].predictions for pick in picks]
+        blend = np.average(members, axis=0, weights=[pick.weight for pick in picks])
         proposals = [trial.proposal for trial in choice.trials if trial.kept]
         return postprocessed(
             self.search.costs, Choice(choice.problem, picks, blend), proposals, self.run.clock.deadline

@@ -189,7 +189,7 @@ def make_problem(
         sized = (total, sizing.fit_seconds, len(y) < total)
         return Problem(target, X, y, weight, folds, validation, ctx, *sized, floor=floor_skill(profile))
 
-    groups, kind = None, "stratified"
+    groups, kind = None, "stratified" if target.classes else "shuffled"
     if profile.group:
         values = labelled_rows(table, table[[profile.group]], layout, target.spec())[0].iloc[keep, 0]
         codes = pd.factorize(values)[0]

@@ -16,9 +16,11 @@ def summary(folder: Path, record: dict[str, Any]) -> str:
             lines.append(f"{target['name']}: not validated")
             continue
         spread = "" if target["spread"] is None else f" ± {target['spread']:.2g} over folds"
+        # Where higher is better the scale is 0 to 1, and a baseline of -9e-05 is 0.
+        baseline = round(target["baseline"], 3) + 0.0 if target["higher_is_better"] else target["baseline"]
         lines.append(
             f"{target['name']}: {target['metric_label']} {target['score']:.4g}{spread} "
-            f"(a constant prediction scores {target['baseline']:.4g})"
+            f"(a constant prediction scores {baseline:.4g})"
         )
         keys = [key for member in target["members"] for key in member["blocks"]] + target["adjustments"]
         if keys:
