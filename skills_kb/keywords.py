@@ -50,8 +50,8 @@ class Keywords:
     def __init__(self, skills: Sequence[Skill], cache: Path | None = None) -> None:
         self.size = len(skills)
         memo = Memo(cache, "keywords") if cache else None
-        self.postings = memo.load() if memo else None
-        if self.postings is None:
+        self.postings: dict[str, tuple[bytes, bytes]] = (memo.load() if memo else None) or {}
+        if not self.postings:
             self.postings = postings(skills)
             if memo:
                 memo.save(self.postings)

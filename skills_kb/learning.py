@@ -72,7 +72,7 @@ def observations(run: dict[str, Any], target: str) -> Iterator[tuple[str, str | 
     floor = next((t["fold_seconds"] for t in trials.values() if t["action"] == "floor"), 0)
     hits = [hit for found in run.get("retrievals", []) if found["target"] == target for hit in found["hits"]]
     retrieved_by = {hit["skill"]: hit["challenge"] for hit in reversed(hits)}
-    judged = set()
+    judged: set[str] = set()
     for trial in trials.values():
         removed = trial["action"] == "remove"
         if trial["action"] not in ("add", "remove") or trial["status"] == "cancelled":

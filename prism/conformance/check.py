@@ -84,7 +84,7 @@ def format_faults(skill: Skill) -> Iterator[str]:
 
 
 def imported_packages(code: str) -> set[str]:
-    modules = set()
+    modules: set[str] = set()
     for node in ast.walk(parsed(code)):
         if isinstance(node, ast.Import):
             modules.update(alias.name for alias in node.names)

@@ -187,7 +187,7 @@ def probe(skill: dict[str, Any]) -> dict[str, Any]:
     """`skill["block"]` is the block as a function named `block`, as `pipeline.py` would hold it."""
     warnings.simplefilter("ignore")
     tree = ast.parse(skill["block"])
-    for statement in tree.body[0].body:  # type: ignore[attr-defined]
+    for statement in tree.body[0].body:
         ast.increment_lineno(statement, -1)  # So that faults cite the lines of the user's own file.
     names: dict[str, Any] = {"__name__": "block"}
     exec(compile(tree, "block.py", "exec"), names)

@@ -10,17 +10,22 @@ from typing import NamedTuple
 
 from skills_kb.errors import SkillError
 
-OPERATORS = {
-    **{
-        ast.Add: "+",
-        ast.Sub: "-",
-        ast.Mult: "*",
-        ast.Div: "/",
-        ast.FloorDiv: "//",
-        ast.Mod: "%",
-        ast.Pow: "**",
-    },
-    **{ast.Eq: "==", ast.NotEq: "!=", ast.Lt: "<", ast.LtE: "<", ast.Gt: ">", ast.GtE: ">", ast.USub: "-"},
+ARITHMETIC: dict[type, str] = {ast.Add: "+", ast.Sub: "-", ast.Mult: "*", ast.Div: "/"}
+COMPARISONS: dict[type, str] = {
+    ast.Eq: "==",
+    ast.NotEq: "!=",
+    ast.Lt: "<",
+    ast.LtE: "<",
+    ast.Gt: ">",
+    ast.GtE: ">",
+}
+OPERATORS: dict[type, str] = {
+    **ARITHMETIC,
+    **COMPARISONS,
+    ast.FloorDiv: "//",
+    ast.Mod: "%",
+    ast.Pow: "**",
+    ast.USub: "-",
 }
 TERM = re.compile(r'(?:"[^"]*"|[^\s"])+')
 CHOICE = re.compile(r'(?:"[^"]*"|[^,"])+')
@@ -42,7 +47,7 @@ def setting(key: str, value: ast.AST) -> Iterator[str]:
     if isinstance(value, ast.UnaryOp) and isinstance(value.op, ast.USub):
         yield f"key {key}=-{getattr(value.operand, 'value', '')}"
     else:
-        yield f"key {key}={value.value if isinstance(value, ast.Constant) else last_name(value)}"
+        yield f"key {key}={value.value if isinstance(value, ast.Constant) else last_name(value)!s}"
     yield f"key {key}="
     yield f"name {key}"
 
