@@ -58,11 +58,10 @@ def _evidence(prose: Prose, columns: Columns, span: Span, known: set[str], used:
     ):
         if not prose.negated(span[0] + rest.index(name)):
             return f"{name} has no place in a recipe read offline"
-    for found in re.findall(_NUMBER, rest):
-        if stem(found) not in known and not (
-            found == "1" and prose.says(r"\b1 (?:scikit|sklearn|model)", span)
-        ):
-            return f"the number {found} was not understood"
+    for found in prose.find(rf"(?!1 (?:scikit|sklearn|model)){_NUMBER}", span):
+        in_name = prose.aside(found.span()) or columns.is_their_word(prose.text, found.span())
+        if not (in_name and found[0] in known):
+            return f"the number {found[0]} was not understood"
     for part, score in columns.phrases(prose.rest, span):
         name = columns.names[columns.likeness(prose.rest[slice(*part)]).argmax()]
         if score >= CLEAR and name not in used:

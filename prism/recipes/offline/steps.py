@@ -167,7 +167,7 @@ def read_preparation(prose: Prose, columns: Columns) -> dict[str, dict[str, Any]
     prose.take(r"\bSimpleImputer\b|\bColumnTransformer\b")
     scale = _choice(prose, columns, _SCALERS, SCALED)
     groups: dict[str, dict[str, Any]] = {"numeric": {}, "categorical": {}}
-    for found in prose.find(r"\b(?:re)?scal(?:e|ed|ing)\b(?! of| from)|\bnormali[sz]\w+"):
+    for found in prose.find(r"\b(?:re)?scal(?:e|ed|ing)\b(?! of| from)|\bnormali[sz]\w+|\bunit variance"):
         if (
             not scale
             and not prose.negated(found.start())
@@ -277,6 +277,8 @@ def read_seed(prose: Prose) -> int | None:
         rf"| parameter)?(?: with)?{_SET_TO}[\"']?(\d+)"
     )
     found += prose.take(r"\b(\d+) (?:as|for) (?:the |its )?[\"']?(?:random[ _]state|(?:random )?seed)")
+    # Any few words may lead up to the number: "a random state pinned to 7".
+    found = found or prose.take(r"\b(?:random[ _]state|seed(?:ed)?)\b[a-z ,(\"']{1,25}(\d+)\b(?!\.\d)")
     if len({match[1] for match in found}) > 1:
         prose.doubt(prose.sentence(found[-1].start()), "gives a second seed")
     return int(found[0][1]) if found else None
