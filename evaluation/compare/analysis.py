@@ -17,6 +17,7 @@ from evaluation.results import Results
 from evaluation.suites import pick_names
 from evaluation.summary import ordered_types
 from profilers.errors import InputError
+from profilers.names import counted
 
 ALL = "all"
 RESAMPLES = 10_000
@@ -95,7 +96,7 @@ def compare(folders: Sequence[Path], subset: str = "all", names: str | None = No
     ]
     warnings = differences(entrants)
     if left_out := len(set().union(*(entrant.rows for entrant in entrants))) - len(common[ALL]):
-        warnings.append(f"{left_out} tasks that some entrants did not run are left out of the scores.")
+        warnings.append(f"The scores leave out {counted(left_out, 'task')} that some entrants did not run.")
     warnings += filter(None, (_llm_warning(entrant, common[ALL]) for entrant in entrants))
     tasks = {key: kind for kind, keys in common.items() if kind != ALL for key in keys}
     return Comparison(tasks, {kind: len(keys) for kind, keys in common.items()}, standings, duels, warnings)
@@ -169,6 +170,6 @@ def _llm_warning(entrant: Entrant, keys: Sequence[Key]) -> str | None:
         fmean(0 if row.get("llm_failure") else row["score"] for row in entrant.rows[key]) for key in keys
     )
     return (
-        f"† The LLM of {entrant.label} failed on {failed} tasks, so those scores are not the LLM's. "
+        f"† The LLM of {entrant.label} failed on {counted(failed, 'task')}, so those scores are not the LLM's. "
         f"With them counted 0, its mean is {100 * strict:.2f}."
     )

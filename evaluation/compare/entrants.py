@@ -19,9 +19,10 @@ IDENTITY = (
     *("token_cap", "reply_tokens", "reasoning_effort", "answers", "withhold_data"),
 )
 FOR_LLMS = ("model", "token_cap", "reply_tokens", "reasoning_effort")
+FOR_SKILL_USERS = ("skills", "record")
 FOR_ALL = (
     *("budget", "trials", "threads", "withhold_data", "python"),
-    *("data", "code", "libraries", "skills", "record", "isolation", "hardware"),
+    *("data", "code", "libraries", "isolation", "hardware"),
 )
 
 
@@ -88,19 +89,26 @@ def _label(entrant: Entrant, everyone: Sequence[Entrant]) -> str:
 
 def _flat(entrant: Entrant) -> dict[str, Any]:
     settings = {name: entrant.conditions.get(name) for name in IDENTITY if name != "options"}
-    return {**entrant.conditions.get("options", {}), **settings}
+    options = {name: value for name, value in entrant.conditions.get("options", {}).items() if value}
+    return {**options, **settings}
 
 
 def differences(entrants: Sequence[Entrant]) -> list[str]:
     warnings = []
-    for name in (*FOR_LLMS, *FOR_ALL):
+    for name in (*FOR_LLMS, *FOR_ALL, *FOR_SKILL_USERS):
         holders: dict[str, dict[str, None]] = defaultdict(dict)
         for entrant in entrants:
             for run in entrant.runs:
-                if name not in FOR_LLMS or run.conditions.get("model"):
+                if _matters(name, run.conditions):
                     value = {**run.manifest, **run.conditions}.get(name)
                     holders[str(value)][entrant.label] = None
         if len(holders) > 1:
             sides = "; ".join(f"{value} for {', '.join(labels)}" for value, labels in holders.items())
             warnings.append(f"The runs differ in {name}: {sides}.")
     return warnings
+
+
+def _matters(name: str, conditions: dict[str, Any]) -> bool:
+    if name in FOR_SKILL_USERS:
+        return conditions["solver"].startswith(("prism", "ds-agent"))
+    return name not in FOR_LLMS or bool(conditions.get("model"))

@@ -51,7 +51,7 @@ def test_seeds_are_averaged_and_gains_are_paired_on_the_tasks_in_common(bench, f
     expected = {"tasks": 3, "gain": 80 / 3, "wins": 1, "ties": 1, "losses": 1, "tokens_per_task": 300}
     assert {name: float(theirs[name]) for name in expected} == pytest.approx(expected, abs=1e-3)
     assert float(theirs["valid_percent"]) == pytest.approx(200 / 3, abs=1e-3)
-    assert "1 tasks that some entrants did not run" in printed.err
+    assert "1 task that some entrants did not run" in printed.err
     assert "aide    KeyError      1" in bench("compare", *runs).out
     assert overall(bench("compare", *runs, "--format", "csv", "--tasks", "b"))["aide"]["gain"] == "0.0"
 
