@@ -170,6 +170,6 @@ def _llm_warning(entrant: Entrant, keys: Sequence[Key]) -> str | None:
         fmean(0 if row.get("llm_failure") else row["score"] for row in entrant.rows[key]) for key in keys
     )
     return (
-        f"† The LLM of {entrant.label} failed on {counted(failed, 'task')}, so those scores are not the LLM's. "
+        f"† The LLM of {entrant.label} failed on {counted(failed, 'task')}, so those scores are not its own. "
         f"With them counted 0, its mean is {100 * strict:.2f}."
     )
