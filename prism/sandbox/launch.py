@@ -83,6 +83,8 @@ class Plan:
             "PYTHONUNBUFFERED": "1",
             "MPLBACKEND": "Agg",
             **dict.fromkeys(THREAD_VARIABLES, "1"),
+            # On a busy machine, threads that wait by spinning make a LightGBM fit many times slower.
+            "GOMP_SPINCOUNT": "3000",
             # joblib's pools need /dev/shm, which Landlock cannot make private.
             **({"JOBLIB_MULTIPROCESSING": "0"} if isolation == "landlock" else {}),
             **{name: os.environ[name] for name in ("LD_LIBRARY_PATH",) if name in os.environ},
