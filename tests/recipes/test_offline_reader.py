@@ -32,6 +32,7 @@ def test_plain_instructions_become_their_recipe():
     "filters",
     [
         "Filter the rows:\n- age: 18-80\n- region: North, South, East",
+        "Age ...... min 18, max 80\nVisits in scope come from the region North, South or East.",
         "Allowed values\n\n| Column | Rule |\n|---|---|\n| age | 18 to 80 |\n| region | North, South, East |",
         "Drop rows where age is below 18 or above 80, or where region is anything but North, South or East.",
         "Throw a row out if the patient's age is outside [18, 80]. Region must be North, South or East.",
@@ -136,6 +137,7 @@ def test_estimators_and_their_parameters(model, name, params):
         "Use QuantileTransformer too.",
         "Make predictions with the average of two models.",
         "Drop the last row.",
+        "Visits in scope were made in the South or East.",
         "Replace West with East.",
         "Also use ward.",
         "Drop rows where sbp is greater than bmi.",

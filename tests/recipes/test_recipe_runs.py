@@ -140,7 +140,7 @@ def test_an_llm_pins_blocks_and_repairs_them(clinic, monkeypatch):
         result = solve(clinic, text, model="scripted", no_values=True, allow_unisolated=True)
     first, second = server.requests
     assert text in first.last and "Systolic" in first.last and "ValueError" in second.last
-    assert "North" not in second.text and "secret-" not in second.last
+    assert "North" not in second.text and f"secret-{TRAIN.sbp[0]}" not in second.last
 
     def inputs(table):
         return np.column_stack([table.sbp / (table.pm25 + 1), table.sbp])

@@ -26,8 +26,9 @@ _RANGES = (
     rf"\bbetween (?P<min>{_SPACED}){_UNIT} (?:and|to|&) (?P<max>{_SPACED})",
     rf"(?P<open>\[) ?(?P<min>{_PLAIN}|nan|-inf), ?(?P<max>{_PLAIN}|nan|inf) ?(?P<close>[\])])",
     rf"(?P<open>[\[(]) ?(?P<min>{NUMBER}), (?P<max>{NUMBER}) ?(?P<close>\])",
-    rf"\bmin(?:imum)?\W+(?:of )?(?P<min>{NUMBER})\W+(?:and )?(?:a )?max(?:imum)?\W+(?:of )?(?P<max>{NUMBER})",
-    rf"\bfrom (?P<min>{NUMBER}){_UNIT} (?:up to|to|through) (?P<max>{NUMBER})",
+    rf"\b(?:min|minimum|low)\b[ :=]+(?:of )?(?P<min>{NUMBER})"
+    rf"\W+(?:and )?(?:a )?(?:max|maximum|high)\b[ :=]+(?:of )?(?P<max>{NUMBER})",
+    rf"\bfrom (?P<min>{NUMBER}){_UNIT} (?:up to|to|through|until) (?P<max>{NUMBER})",
     rf"(?P<min>{NUMBER})(?: ?[%°]\w?)?(?: (?:up to|to|through) |-to-| ?\.{{2,3}} ?)(?P<max>{_AMOUNT})",
     rf"(?<!\w-)(?P<min>{NUMBER})%?(?:-| - )(?P<max>{_AMOUNT})(?![\d-])",
 )
@@ -191,7 +192,8 @@ def _lists(prose: Prose, frame: pd.DataFrame, targets: list[str]) -> list[Condit
                 continue
             wanted = (opened or re.search(r"one of [^;:]*$", before)) and (about_rows or (ordered and exact))
         else:
-            wanted = about_rows or ordered or (name not in targets and opened and said not in frame)
+            enumerates = opened or (len(run.terms["values"]) > 2 and not prose.aside(run.span))
+            wanted = about_rows or ordered or (name not in targets and enumerates and said not in frame)
         if wanted:
             _widen(prose.rest, run)
             run.absent = [value for value in run.absent if value != "etc"]

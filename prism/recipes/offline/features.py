@@ -176,12 +176,14 @@ def _all_listings(prose: Prose, columns: Columns, reserved: list[str]) -> list[L
     found: list[Listing] = []
     for sentence in prose.sentences():
         about_rows = prose.says(r"\b(?:rows?|records?|filter\w*|ranges?)\b", sentence)
-        cued = prose.find(
+        cues = prose.find(
             rf"{_CUE}|{NUMERIC}|{CATEGORICAL}|[{SCALED}{ENCODED}{IMPUTED}]|\b(?:{DROP}|ignor)", sentence
         )
-        cued = cued or prose.says(
+        cued = bool(cues) or prose.says(
             r"\bin (?:th\w+ )?(?:exact )?(?:order|sequence)\b|\bbased? (?:it )?on\b", sentence
         )
+        if not cued and not prose.says(r"\bpredict(?!or)|\bdescrib|\bcontain|\bha(?:s|ve)\b", sentence):
+            cued = sum(score >= CLEAR for _, score in columns.phrases(prose.rest, sentence)) > 2
         if not cued or (
             about_rows and not prose.says(rf"\b(?:features?|predictors?|inputs)\b|{NUMERIC}", sentence)
         ):

@@ -121,13 +121,12 @@ def check_leftovers(
             prose.doubt(span, f"the number {stray[0]} was not understood")
     for name in (name for name in columns.names if name not in reserved):
         if columns.frame[name].dtype.kind == "O" and columns.frame[name].nunique() <= MOST_CATEGORIES:
-            for span, _ in spelled_values(prose.rest, columns.frame[name]):
+            spans = [span for span, _ in spelled_values(prose.rest, columns.frame[name])]
+            for span in spans:
                 said = prose.text[slice(*span)]
-                if (
-                    {*map(stem, unfamiliar(said))} - {*columns.spread}
-                    and said[0].isalpha()
-                    and not prose.aside(span)
-                ):
+                is_listed = any(0 < other[0] - span[1] < 7 for other in spans)
+                is_rare = {*map(stem, unfamiliar(said))} - {*columns.spread}
+                if (is_listed or is_rare) and said[0].isalpha() and not prose.aside(span):
                     prose.doubt(span, f"is a value of {name!r}, but no condition on it was understood")
     known = {stem(word) for aliases in columns.aliases.values() for alias in aliases for word in alias}
     for clause in prose.clauses():

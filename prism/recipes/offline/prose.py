@@ -54,6 +54,7 @@ def plain(text: str) -> str:
     for old, new in _SPELLINGS.items():
         text = text.replace(old, new)
     text = re.sub(r'"(\S[^"\n]{0,60}?)(?<=[^\s,])([,.;])"(?=\s|$)', r'"\1"\2', text)
+    text = re.sub(r" ?\.{4,} ?", ": ", text)
     # Lists pasted from Python keep the wrappers of their values.
     text = re.sub(r"\b(?:np\.\w+|Timestamp)\(([^()]*)\)", r"\1", text)
     return re.sub(r"[^\S\n]+", " ", text).strip()
