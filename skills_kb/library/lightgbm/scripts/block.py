@@ -13,17 +13,19 @@ class Boosting:
         self.columns = ctx["numeric"] + ctx["categorical"]
         self.rounds = max(60, int(1000 * ctx["effort"]))
         objective = "l1" if ctx["metric"] == "mae" else "l2"
+        # With many classes each tree has few rows of its own class, and long steps overshoot.
+        many = self.classes > 8
         self.params = {
             "objective": {0: objective, 2: "binary"}.get(self.classes, "multiclass"),
             "num_class": self.classes if self.classes > 2 else 1,
             # Fewer rounds need longer steps.
-            "learning_rate": float(np.clip(25 / self.rounds, 0.07, 0.2)),
-            "num_leaves": 12 if rows < 1000 else 31 if rows < 10_000 else 63,
+            "learning_rate": float(np.clip(25 / self.rounds, 0.07, 0.1 if many else 0.2)),
+            "num_leaves": 12 if rows < 1000 else 31 if rows < 10_000 or many else 63,
             "min_data_in_leaf": int(np.clip(rows // 40, 1, 20)),
             "min_data_in_bin": 1 if rows < 1000 else 3,
             "min_data_per_group": int(np.clip(rows // 100, 5, 100)),
             "feature_fraction": 1.0 if len(self.columns) < 6 else 0.8 if len(self.columns) < 80 else 0.4,
-            "lambda_l2": 0.5,
+            "lambda_l2": 0.02 if many and rows >= 2000 else 0.5,
             "seed": ctx["seed"],
             "num_threads": ctx["threads"],
             "deterministic": True,
