@@ -161,7 +161,9 @@ class Columns:
         short = content(re.sub(r"\([^()]*\)", "", phrase)) or words
         bare = re.sub(r"(?i)^\W*(?:the |columns? )*|(?: columns?)?\W*$", "", phrase)
         for index, name in enumerate(self.names):
-            if name in (bare, phrase.strip(" .\n")) or f'"{name}"' in phrase:
+            around = phrase.replace(f'"{name}"', "")
+            is_quoted = around != phrase and not any(cut[1] for cut in _SEPARATOR.finditer(around))
+            if is_quoted or name in (bare, phrase.strip(" .\n")):
                 scores[index] = 2.0
             else:
                 known = tuple(self.aliases[name])
