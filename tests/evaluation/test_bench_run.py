@@ -111,6 +111,11 @@ def test_default_lightgbm_learns_the_built_in_wine_task(bench, rows, tmp_path):
     assert rows(tmp_path / "out")["wine"]["score"] > 0.85
 
 
+def test_the_agent_follows_a_built_in_tasks_instructions_exactly(bench, rows, tmp_path):
+    bench("run", "--subset", "if", "--tasks", "diabetes", "--out", tmp_path / "out")
+    assert rows(tmp_path / "out")["diabetes"]["score"] == 1
+
+
 def test_an_ablation_reaches_the_agent_as_its_strategy(run, rows, tmp_path):
     run("prism-no-refinement", "--tasks", "a", "--trials", 1, "--seed", 4)
     settings = json.loads((tmp_path / "out/v2/a/run.json").read_text())["settings"]
