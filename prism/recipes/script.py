@@ -96,7 +96,7 @@ def write_script(recipe: Recipe, layout: dict[str, Any]) -> str:
         function = f"block_{number}_{block.name.replace('-', '_')}"
         blocks += as_function(function, block.source) + "\n\n"
         steps += f"        Step({block.stage!r}, {block.name!r}, {function}, {{}}),\n"
-    ctx = {
+    ctx: dict[str, Any] = {
         **{"task": layout["task"], "metric": layout["metric"], "target": layout["targets"][0], "text": []},
         **{"challenges": {}, "group": None, "time": None, "entities": [], "series": None},
         **{"seed": recipe.seed, "threads": 1, "effort": 1.0},

@@ -1,12 +1,18 @@
 import json
 from contextlib import suppress
 
+import pandas as pd
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from evaluation.model import Settings as BenchSettings
+from evaluation.solvers.question import read_question
+from evaluation.suites.dare import DareBench
+from prism.recipes.check import survey
 from prism.recipes.model import Filter, validated
 from prism.recipes.offline.reader import read_instructions
+from prism.settings import Settings
 from profilers.errors import InputError
 from tests.recipes.clinic import DESCRIPTION, RECIPE, instructions, visits
 
@@ -76,6 +82,7 @@ def test_each_kind_of_filter(filters, expected):
         "Numeric features: sbp, bmi\nCategorical features: region, smoker",
         "Inputs:\n1. sbp (numeric)\n2. region (categorical)\n3. bmi (numeric)\n4. smoker (categorical)",
         "Predictors: blood pressure, part of the country, body mass index, and whether the patient smokes.",
+        "Select `sbp`, `bmi`, `region`, `smoker`. Treat `sbp`, `bmi` as numeric, the rest as categorical.",
         "Use all columns except age, ward and pm25.",
     ],
 )
@@ -161,6 +168,7 @@ def test_no_step_is_dropped_in_silence(step):
         {"model": "Train a Ridge or a Lasso."},
         {"model": "Train a Ridge model with a strong penalty."},
         {"features": "Use the features sbp, shoe size and bmi."},
+        {"features": "Use the features `sbp`, shoe size and `bmi`."},
         {"features": "Use the features sbp and the square of bmi."},
         {"features": "The inputs are sbp, bmi and ward, and one of them holds category codes."},
         {"steps": "Fill the gaps, then scale the features."},
@@ -200,10 +208,6 @@ def test_garbled_text_gives_a_reading_or_an_input_error(words):
 
 
 def test_the_development_questions_name_their_features(shared):
-    from evaluation.solvers.question import read_question
-    from prism.recipes.check import survey
-    from prism.settings import Settings
-
     root, right = shared / "dare-bench", []
     entries = json.loads((root / "question_list.json").read_text(encoding="utf-8"))
     for entry in [entry for entry in entries if entry["task"] != "time_series_analysis"][::6]:
@@ -219,3 +223,16 @@ def test_the_development_questions_name_their_features(shared):
         right.append(set(reading.recipe.columns) == {name.strip() for name in spec["selected_features"]})
         assert right[-1] or reading.doubts
     assert sum(right) >= 0.8 * len(right)
+
+
+def test_the_built_in_suite_is_read_without_doubt():
+    for task in DareBench(None, BenchSettings()).tasks("if"):
+        request = read_question(task.question, task.files)
+        about = request.description.read_text(encoding="utf-8")
+        table = pd.read_csv(request.train)
+        reading = read_instructions(task.question, table, ["target"], ignore=["row_id"], description=about)
+        spec = json.loads((request.train.parents[1] / "verify" / "all_metadata.json").read_bytes())[
+            "question"
+        ]
+        assert (reading.doubts, reading.recipe.columns) == ([], spec["selected_features"])
+        assert reading.recipe.features[0].impute == spec["imputer_type"]

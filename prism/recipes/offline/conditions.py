@@ -193,7 +193,7 @@ def _lists(prose: Prose, frame: pd.DataFrame, targets: list[str]) -> list[Condit
             wanted = (opened or re.search(r"one of [^;:]*$", before)) and (about_rows or (ordered and exact))
         else:
             enumerates = opened or (len(run.terms["values"]) > 2 and not prose.aside(run.span))
-            wanted = about_rows or ordered or (name not in targets and enumerates and said not in frame)
+            wanted = bool(about_rows or ordered or (name not in targets and enumerates and said not in frame))
         if wanted:
             _widen(prose.rest, run)
             run.absent = [value for value in run.absent if value != "etc"]

@@ -131,8 +131,8 @@ def _unfolded(text: str) -> str:
         if line.count(" > ") > 1 and not re.search(r"> -?\d", line):
             line = line.replace(" > ", ", ")
         label, colon, _ = line.partition(":")
-        is_step = re.match(rf"(?i:{VERB})", line) or (colon and not telling(label) and " " in label)
-        is_step = is_step or re.match(r"(?i)(features?|numeric\w*|categoric\w*|model|target|output)s?:", line)
+        starts = re.match(rf"(?i){VERB}|(?:feature|numeric\w*|categoric\w*|model|target|output)s?:", line)
+        is_step = starts or (colon and not telling(label) and " " in label)
         last = lines[-1] if lines else ""
         opens = last.endswith(":")
         listing = not is_step and not line.endswith(":") and (opens or (listing and bool(bullet)))
