@@ -1,4 +1,4 @@
-"""Recall@5 of skill search, and of each of its halves: `python benchmarks/retrieval.py [--misses]`."""
+"""Recall@5 of skill search, and of its parts: `python benchmarks/retrieval.py [--misses]`."""
 
 from __future__ import annotations
 
@@ -11,6 +11,7 @@ from pathlib import Path
 from profilers.vocabulary import CHALLENGES
 from skills_kb import Library, Retriever
 from skills_kb.catalogue import scan
+from skills_kb.reranking import Reranker
 from skills_kb.storage import BUILTIN
 
 QUERIES = Path(__file__).with_name("retrieval_queries.json")
@@ -22,15 +23,23 @@ def best(library: Library, scores: Sequence[float]) -> list[str]:
     return [library.skills[position].name for position in order[:TOP] if scores[position] > 0]
 
 
-def recalls() -> dict[str, dict[str, dict[str, float]]]:
-    """By set, method and query: the share of the relevant skills that are among the first five."""
+def recalls(every: int = 1) -> dict[str, dict[str, dict[str, float]]]:
+    """By set, method and query: the share of the relevant skills that are among the first five.
+
+    Reranking is slow, so `search` may be given only one query in `every`.
+    """
     sets, library = json.loads(QUERIES.read_bytes())["sets"], Library(scan(BUILTIN)[0])
     results: dict[str, dict[str, dict[str, float]]] = {}
     with Retriever(library, CHALLENGES.values()) as retriever:
-        if not retriever.warm(query for labels in sets.values() for query in labels):
+        reranker = Reranker(retriever)
+        answered = [query for labels in sets.values() for query in labels if labels[query]]
+        retriever.warm(answered)
+        reranker.prepare(answered[::every])
+        if retriever.notice:
             raise RuntimeError(retriever.notice)
         methods = {
-            "search": lambda query: [hit.skill.name for hit in retriever.search(query, limit=TOP)],
+            "search": lambda query: [hit.skill.name for hit in reranker.search(query, limit=TOP)],
+            "unreranked": lambda query: [hit.skill.name for hit in retriever.search(query, limit=TOP)],
             "embeddings": lambda query: best(library, retriever.index.saved(query) or ()),
             "keywords": lambda query: best(library, retriever.keywords.scores(query)),
         }
@@ -39,7 +48,7 @@ def recalls() -> dict[str, dict[str, dict[str, float]]]:
                 method: {
                     query: statistics.fmean(library.get(skill).name in find(query) for skill in relevant)
                     for query, relevant in labels.items()
-                    if relevant
+                    if relevant and (method != "search" or query in answered[::every])
                 }
                 for method, find in methods.items()
             }

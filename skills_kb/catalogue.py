@@ -30,8 +30,8 @@ class Library:
         self._named = {skill.name: skill for skill in skills}
         self.skills = tuple(self._named[name] for name in sorted(self._named))
         self.faults = tuple(faults)
-        self.digest = fingerprint(*(skill.digest for skill in self.skills))
-        self.wording = fingerprint(*(skill.wording for skill in self.skills))
+        self.digest = fingerprint(*[skill.digest for skill in self.skills])
+        self.wording = fingerprint(*[skill.wording for skill in self.skills])
 
     @classmethod
     def load(cls, extra_dirs: Iterable[str | Path] = (), *, builtin: bool = True) -> Library:
@@ -83,7 +83,7 @@ def scan(root: Path) -> tuple[list[Skill], list[Fault]]:
     skills, faults, changed = {}, [], False
     for folder in folders:
         state = hash((stamp(f"{folder}/SKILL.md"), stamp(f"{folder}/scripts/block.py")))
-        skill = Skill._make(known[state]) if state in known else None
+        skill = tuple.__new__(Skill, known[state]) if state in known else None  # `_make`, at half the cost.
         if skill is None or skill.location != folder:
             from skills_kb.parsing import read_skill
 
@@ -96,5 +96,5 @@ def scan(root: Path) -> tuple[list[Skill], list[Fault]]:
     if changed:
         # Equal values become one object, which is then stored and loaded once.
         shared: dict[str, Any] = {}
-        memo.save({key: [shared.setdefault(repr(v), v) for v in skill] for key, skill in skills.items()})
+        memo.save({key: tuple(shared.setdefault(repr(v), v) for v in row) for key, row in skills.items()})
     return list(skills.values()), faults

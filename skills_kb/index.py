@@ -16,6 +16,7 @@ from array import array
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from pathlib import Path
+from typing import Any
 
 from skills_kb.catalogue import Library
 from skills_kb.errors import SkillError
@@ -85,10 +86,17 @@ class Index:
                 self._thread.join(left)
         return True
 
-    def _build(self, queries: list[str]) -> None:
+    def rerank(self, queries: list[str], request: dict[str, Any]) -> None:
+        """Save these queries' similarities and then serve a `Reranker`'s request, however long it takes."""
+        if self._thread:
+            self._thread.join()
+        if not self.failure:
+            self._build(queries, request)
+
+    def _build(self, queries: list[str], rerank: dict[str, Any] | None = None) -> None:
         atexit.register(self.close)
         try:
-            reply = self._ask(queries)
+            reply = self._ask(queries, rerank)
             self.embedded += int(reply.get("embedded", 0))
             if any(self.saved(query) is None for query in queries):
                 self.failure = self.failure or reply.get("error", "the skill indexer stopped unexpectedly")
@@ -97,12 +105,13 @@ class Index:
         finally:
             atexit.unregister(self.close)
 
-    def _ask(self, queries: list[str]) -> dict[str, str]:
+    def _ask(self, queries: list[str], rerank: dict[str, Any] | None) -> dict[str, str]:
         request = {
             "folder": str(self.folder),
             "embedder": self.embedder,
             "skills": [passage(skill) for skill in self.library.skills],
             "queries": {query: str(self._path(query)) for query in queries},
+            "rerank": rerank,
         }
         self.folder.mkdir(parents=True, exist_ok=True)
         with self._guard:

@@ -1,4 +1,4 @@
-"""The process that owns the Chroma index and the embedder.
+"""The process that owns the Chroma index and the models.
 
 It reads one request, embeds the texts that Chroma lacks, saves each query's similarity to every skill, and
 exits. It also exits when its standard input closes, so it never outlives the run that started it.
@@ -13,6 +13,7 @@ import sys
 import threading
 from array import array
 from collections.abc import Iterator
+from contextlib import suppress
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -31,24 +32,30 @@ class EmbedderError(RuntimeError):
     pass
 
 
+def load(kind: str, name: str) -> Any:
+    """`kind` is a class of sentence-transformers."""
+    if not Path(name).is_dir():
+        from huggingface_hub import hf_hub_download, try_to_load_from_cache
+
+        # Offline, fail here, before seconds go on importing torch.
+        if not isinstance(try_to_load_from_cache(name, "config.json"), str):
+            hf_hub_download(name, "config.json")
+    import sentence_transformers
+
+    model = getattr(sentence_transformers, kind)
+    try:
+        return model(name, device="cpu", local_files_only=True)
+    except Exception:  # An absent or half-downloaded model fails in many ways.
+        return model(name, device="cpu")
+
+
 class Embedder:
     def __init__(self, name: str) -> None:
         self.name = name
 
     @cached_property
     def model(self) -> Any:
-        if not Path(self.name).is_dir():
-            from huggingface_hub import hf_hub_download, try_to_load_from_cache
-
-            # Offline, fail here, before seconds go on importing torch.
-            if not isinstance(try_to_load_from_cache(self.name, "config.json"), str):
-                hf_hub_download(self.name, "config.json")
-        from sentence_transformers import SentenceTransformer
-
-        try:
-            return SentenceTransformer(self.name, device="cpu", local_files_only=True)
-        except Exception:  # An absent or half-downloaded model fails in many ways.
-            return SentenceTransformer(self.name, device="cpu")
+        return load("SentenceTransformer", self.name)
 
     def vectors(self, texts: list[str]) -> list[Any]:
         """Half of a text's vector is its first line, and half its other lines, each embedded alone:
@@ -144,6 +151,18 @@ def serve(request: dict[str, Any]) -> int:
             return answer(request, embedder)
 
 
+def rerank(request: dict[str, Any], similarities: dict[str, str]) -> None:
+    """Save the cross-encoder's logit for the skills that lead on similarity plus the keyword score."""
+    model = load("CrossEncoder", request["model"])
+    for text, (path, keywords) in request["queries"].items():
+        similar = array("f", Path(similarities[text]).read_bytes())
+        best = sorted(range(len(similar)), key=lambda at: -similar[at] - keywords[at])[: request["size"]]
+        logits = model.predict([(text, request["skills"][at]) for at in best], activation_fn=lambda x: x)
+        publish(
+            Path(path), json.dumps([(at, round(float(x), 3)) for at, x in zip(best, logits, strict=True)])
+        )
+
+
 def exit_with_parent() -> None:
     os.read(sys.stdin.fileno(), 1)
     with writing:
@@ -156,6 +175,9 @@ def main() -> None:
     reply: dict[str, Any]
     try:
         reply = {"embedded": serve(request)}
+        if request["rerank"]:
+            with suppress(Exception):  # The similarities still serve, and the caller sees what is missing.
+                rerank(request["rerank"], request["queries"])
     except EmbedderError as error:
         reply = {"error": str(error)}
     except Exception as error:

@@ -7,6 +7,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
+from operator import attrgetter
 from typing import NamedTuple
 
 from skills_kb.catalogue import Library
@@ -48,8 +49,8 @@ class Situation:
 
     def calls_for(self, skill: Skill) -> bool:
         found = self.challenges.keys()
-        return (not skill.challenges or not found.isdisjoint(skill.challenges)) and all(
-            tag in found for tag in skill.requires
+        return (not skill.challenges or not found.isdisjoint(skill.challenges)) and (
+            not skill.requires or all(tag in found for tag in skill.requires)
         )
 
 
@@ -59,6 +60,14 @@ class Hit(NamedTuple):
     skill: Skill
     score: float
     challenge: str | None = None
+
+
+class Ranking(NamedTuple):
+    """A stage's hits under these severities: `judged` in the library's order, and `ranked` best first."""
+
+    severities: Mapping[str, float]
+    judged: list[Hit]
+    ranked: list[Hit]
 
 
 class Retriever:
@@ -86,7 +95,7 @@ class Retriever:
         self._by_tags = False
         self._stages: dict[str, list[tuple[int, Skill]]] = defaultdict(list)
         self._eligible: dict[tuple[object, ...], list[tuple[int, Skill]]] = {}
-        self._ranked: dict[tuple[object, ...], list[Hit]] = {}
+        self._ranked: dict[tuple[object, ...], Ranking] = {}
         for position, skill in enumerate(library.skills):
             self._stages[skill.stage].append((position, skill))
         self.index.start(self._queries)
@@ -130,14 +139,25 @@ class Retriever:
                 for position, skill in self._stages[known_stage(stage)]
                 if situation.calls_for(skill) and situation.fits(skill)
             ]
-        state = (problem, self._by_tags, *situation.challenges.items(), *queries.items())
-        if state not in self._ranked:
+        key = (problem, self._by_tags, *queries.items())
+        eligible, last = self._eligible[problem], self._ranked.get(key)
+        if last is None or last.severities != situation.challenges:
             similar = {
                 tag: self.index.saved(text) or () for tag, text in queries.items() if not self._by_tags
             }
-            hits = [self._judge(skill, at, situation, similar) for at, skill in self._eligible[problem]]
-            self._ranked[state] = sorted(hits, key=lambda hit: -hit.score)
-        hits = self._ranked[state]
+            if last is None:
+                judged = [self._judge(skill, at, situation, similar) for at, skill in eligible]
+            else:
+                changed = {tag for tag, was in last.severities.items() if situation.challenges[tag] != was}
+                judged = [
+                    hit
+                    if changed.isdisjoint(skill.challenges or skill.requires)
+                    else self._judge(skill, at, situation, similar)
+                    for (at, skill), hit in zip(eligible, last.judged, strict=True)
+                ]
+            ranked = sorted(judged, key=attrgetter("score"), reverse=True)
+            last = self._ranked[key] = Ranking(dict(situation.challenges), judged, ranked)
+        hits = last.ranked
         return (hits if executable is None else [h for h in hits if h.skill.executable == executable])[:limit]
 
     def _judge(
@@ -148,18 +168,23 @@ class Retriever:
         if not tags:
             closest = max([values[position] for values in similar.values()] + [USUAL_SIMILARITY])
             return Hit(skill, self.record.chance(skill, None) * affinity(closest))
-        scores = {
-            tag: self.record.chance(skill, tag)
-            * (0.8 + 0.4 * min(situation.challenges[tag], 1))
-            * (affinity(similar[tag][position]) if tag in similar else 1)
-            for tag in tags
-        }
-        best = max(tags, key=scores.__getitem__)
-        return Hit(skill, scores[best], best)
+        best, score = None, -1.0
+        for tag in tags:
+            chance = self.record.chance(skill, tag) * (0.8 + 0.4 * min(situation.challenges[tag], 1))
+            chance *= affinity(similar[tag][position]) if tag in similar else 1
+            if chance > score:
+                best, score = tag, chance
+        return Hit(skill, score, best)
 
     @cached_property
     def keywords(self) -> Keywords:
         return Keywords(self.library.skills, self.index.scores / "keywords")
+
+    def keyword_scores(self, text: str) -> list[float]:
+        """What a search adds to each skill's similarity."""
+        scores = self.keywords.scores(text)
+        top = max(scores, default=0) or 1
+        return [KEYWORD_WEIGHT * score / top for score in scores]
 
     def search(self, text: str, stage: str | None = None, limit: int | None = 5) -> list[Hit]:
         """Skills for a problem described in words, best first, by meaning and by keywords."""
@@ -169,9 +194,7 @@ class Retriever:
         stages = [known_stage(stage)] if stage else STAGES
         deadline = None if self._wait is None else time.monotonic() + self._wait
         self.index.start([text, *self._queries])
-        scores = self.keywords.scores(text)
-        top = max(scores, default=0) or 1
-        scores = [KEYWORD_WEIGHT * score / top for score in scores]
+        scores = self.keyword_scores(text)
         if self._ready([text], deadline, "keywords"):
             scores = [sum(pair) for pair in zip(scores, self.index.saved(text) or (), strict=True)]
         hits = [Hit(skill, score) for skill, score in zip(self.library.skills, scores, strict=True)]
@@ -180,7 +203,8 @@ class Retriever:
 
 
 def affinity(similarity: float) -> float:
-    return 1 + max(-0.2, min(0.2, (similarity - USUAL_SIMILARITY) / 2))
+    shift = (similarity - USUAL_SIMILARITY) / 2
+    return 0.8 if shift < -0.2 else 1.2 if shift > 0.2 else 1 + shift
 
 
 def known_stage(stage: str) -> str:

@@ -83,12 +83,12 @@ class Memo:
         stamps = [stamp(str(Path(__file__).with_name(f"{name}.py"))) for name in modules]
         self.format = zlib.crc32(f"{sys.version} {stamps}".encode())
 
-    def _checksum(self, data: bytes) -> bytes:
+    def _checksum(self, data: bytes | memoryview) -> bytes:
         return zlib.crc32(data, self.format).to_bytes(4)
 
     def load(self) -> Any:
         with suppress(OSError):
-            data = self.path.read_bytes()
+            data = memoryview(self.path.read_bytes())
             if data[4:] and data[:4] == self._checksum(data[4:]):
                 return marshal.loads(data[4:])
         return None

@@ -107,9 +107,10 @@ def search(
 ) -> None:
     """Find skills for a problem, best first."""
     from skills_kb import Retriever
+    from skills_kb.reranking import Reranker
 
     with Retriever(open_library(skills)) as retriever:
-        hits = retriever.search(" ".join(text), stage, limit)
+        hits = Reranker(retriever).search(" ".join(text), stage, limit)
     if retriever.notice:
         print(retriever.notice, file=sys.stderr)
     if as_json:
