@@ -20,6 +20,7 @@ RETRY_CHANCE = 0.8
 VARIANT_FACTOR = 0.6
 OWN_SKILL_FACTOR = 1.5
 MISS_FACTOR = 0.88
+ROWS_TO_SHOW_GAINS = 300
 MOST_HITS = 40
 POSTPROCESS_TRIALS = 4
 
@@ -41,7 +42,7 @@ class SkillAuthor:
         self.seconds = seconds
         self.blocks: dict[str, list[Block]] = {}
         # A larger budget affords longer shots; a fixed number of trials takes whatever comes next.
-        self.threshold = 0.0 if run.settings.trials else min(0.4, 0.3 * (60 / run.settings.seconds) ** 0.3)
+        self.threshold = 0.0 if run.settings.trials else min(0.4, 0.26 * (60 / run.settings.seconds) ** 0.3)
 
     def study(self, profile: Profile) -> Profile:
         return profile
@@ -146,4 +147,8 @@ def stage_promise(brief: Brief) -> float:
     for trial in brief.trials:
         if trial.proposal.stage == brief.stage and trial.proposal.action == "add":
             misses = misses // 2 if trial.helped else misses + 1
-    return (1 + min(0.4, brief.ablation.get(brief.stage or "", 0.0))) * MISS_FACTOR**misses
+    promise = (1 + min(0.4, brief.ablation.get(brief.stage or "", 0.0))) * MISS_FACTOR**misses
+    if brief.stage == "model" or brief.problem.ctx["series"]:
+        return promise
+    # A model can pay in the blend, but any other change must stand above the noise alone.
+    return promise * min(1.0, len(brief.problem.y) / ROWS_TO_SHOW_GAINS) ** 0.25

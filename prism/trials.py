@@ -17,7 +17,7 @@ from prism.journal import Proposal, Trial
 from prism.problem import Problem
 
 CACHE_BYTES = 500_000_000
-# Fewer validation rows than this cannot show that a pipeline is a clear loser.
+# Fewer validation rows than this, or than half of a tiny table, cannot show that a pipeline is a clear loser.
 ROWS_TO_JUDGE = 150
 
 
@@ -159,5 +159,5 @@ def fold_data(problem: Problem, fold: int) -> list[Any]:
 def checkpoints(problem: Problem) -> list[int]:
     """After how many folds a trial is looked at."""
     count = len(problem.folds)
-    first = min(int(np.searchsorted(problem.bounds, min(ROWS_TO_JUDGE, len(problem.y)))), count)
+    first = min(int(np.searchsorted(problem.bounds, min(ROWS_TO_JUDGE, len(problem.y) / 2))), count)
     return sorted({first, max(first, -(-count // 2)), count})

@@ -66,8 +66,10 @@ def read_lesson(path: Path) -> Lesson:
 def observations(run: dict[str, Any], target: str) -> Iterator[tuple[str, str | None, Tally]]:
     """Each skill's first trial, since retries and variants are made only of skills that paid.
 
-    A starter is never added on its own, so it is judged by the trial that takes it out.
+    A starter is never added on its own, so it is judged by the trial that takes it out. A skill that no
+    challenge retrieved is tallied under the task, since what pays in regression may not in classification.
     """
+    task = next((entry["task"] for entry in run.get("targets", []) if entry["name"] == target), None)
     trials = {trial["id"]: trial for trial in run["trials"] if trial["target"] == target}
     floor = next((t["fold_seconds"] for t in trials.values() if t["action"] == "floor"), 0)
     hits = [hit for found in run.get("retrievals", []) if found["target"] == target for hit in found["hits"]]
@@ -82,7 +84,7 @@ def observations(run: dict[str, Any], target: str) -> Iterator[tuple[str, str | 
         for skill in set(trial["skills"]) - judged:
             judged.add(skill)
             challenge = retrieved_by.get(skill) if removed else trial["challenge"]
-            yield skill, challenge, judge(trial, trials.get(trial["parent"]), floor)
+            yield skill, challenge or task, judge(trial, trials.get(trial["parent"]), floor)
 
 
 def judge(trial: Trial, parent: Trial | None, floor_seconds: float) -> Tally:

@@ -167,7 +167,7 @@ class Retriever:
         tags = [tag for tag in skill.challenges or skill.requires if tag in situation.challenges]
         if not tags:
             closest = max([values[position] for values in similar.values()] + [USUAL_SIMILARITY])
-            return Hit(skill, self.record.chance(skill, None) * affinity(closest))
+            return Hit(skill, self.record.chance(skill, situation.task) * affinity(closest))
         best, score = None, -1.0
         for tag in tags:
             chance = self.record.chance(skill, tag) * (0.8 + 0.4 * min(situation.challenges[tag], 1))

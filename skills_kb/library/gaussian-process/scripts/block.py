@@ -4,8 +4,8 @@ from typing import Any
 
 import numpy as np
 from scipy.linalg import cho_factor, cho_solve
+from scipy.linalg.lapack import dpotri
 from scipy.optimize import minimize
-from scipy.spatial.distance import cdist
 from scipy.special import softmax
 from sklearn.base import BaseEstimator
 from sklearn.compose import ColumnTransformer
@@ -17,8 +17,8 @@ from sklearn.preprocessing import (
     StandardScaler,
 )
 
-TUNING_ROWS = 350
-MOST_ROWS = 5000
+TUNING_ROWS = 300
+MOST_ROWS = 3000
 
 
 def kernel(A: np.ndarray, B: np.ndarray, logs: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
@@ -27,9 +27,11 @@ def kernel(A: np.ndarray, B: np.ndarray, logs: np.ndarray) -> tuple[np.ndarray, 
     `logs` holds the logarithms of the inverse length scales, then of the smooth, linear and noise variances.
     """
     scales, (smooth, linear, _) = np.exp(logs[:-3]), np.exp(logs[-3:])
-    distance = np.sqrt(3) * cdist(A * scales, B * scales)
+    A, B = A * scales, B * scales
+    products = A @ B.T
+    distance = np.sqrt(np.maximum(3 * (A**2).sum(axis=1)[:, None] + 3 * (B**2).sum(axis=1) - 6 * products, 0))
     decay = smooth * np.exp(-distance)
-    return (1 + distance) * decay, -1.5 * decay, linear * (A * scales) @ (B * scales).T
+    return (1 + distance) * decay, -1.5 * decay, linear * products
 
 
 def objective(logs: np.ndarray, X: np.ndarray, Y: np.ndarray, prior: np.ndarray) -> tuple[float, np.ndarray]:
@@ -37,7 +39,8 @@ def objective(logs: np.ndarray, X: np.ndarray, Y: np.ndarray, prior: np.ndarray)
     smooth, slope, linear = kernel(X, X, logs)
     noise, outputs = np.exp(logs[-1]), Y.shape[1]
     factor = cho_factor(smooth + linear + noise * np.eye(len(X)), lower=True)
-    inverse = cho_solve(factor, np.eye(len(X)))
+    half = np.tril(dpotri(factor[0], lower=True)[0])
+    inverse = half + np.tril(half, -1).T
     dual = inverse @ Y
     change = 0.5 * (outputs * inverse - dual @ dual.T)
     scaled, pull = X * np.exp(logs[:-3]), change * slope
@@ -62,12 +65,12 @@ class GaussianProcess(BaseEstimator):
         prior = np.r_[np.full(X.shape[1], -0.5 * np.log(4 * X.shape[1])), 0.0, 0.0, -1.5]
         bounds = [(-7, 2)] * X.shape[1] + [(-7, 5), (-7, 5), (-12, 1)]
         sample = (X[:TUNING_ROWS], Y[:TUNING_ROWS, : 1 if self.classes == 2 else None], prior)
-        self.logs_ = minimize(objective, prior, sample, jac=True, bounds=bounds, options={"maxfun": 25}).x
+        self.logs_ = minimize(objective, prior, sample, jac=True, bounds=bounds, options={"maxfun": 20}).x
         self.rows_ = X
         covariance = self.covariance(X) + np.exp(self.logs_[-1]) * np.eye(len(X))
         self.dual_ = cho_solve(cho_factor(covariance), Y)
         if self.classes:
-            self.calibrate(covariance[:800, :800], Y[:800], y[order][:800])
+            self.calibrate(covariance[:600, :600], Y[:600], y[order][:600])
         return self
 
     def calibrate(self, covariance: np.ndarray, Y: np.ndarray, y: np.ndarray) -> None:

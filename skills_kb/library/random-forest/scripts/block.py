@@ -34,7 +34,7 @@ def build(ctx: dict[str, Any]) -> Any:
         sparse_threshold=0,
     )
     params = {
-        "n_estimators": max(20, int(100 * ctx["effort"] ** 0.5)),
+        "n_estimators": max(20, int(70 * ctx["effort"] ** 0.5)),
         "max_features": "sqrt" if len(ctx["numeric"]) > 60 else 0.33 if ctx["n_classes"] else 0.5,
         "min_samples_leaf": (1 if ctx["n_classes"] else 3) + ctx["rows"] // 15_000,
         **ctx["params"],
