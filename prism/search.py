@@ -181,6 +181,7 @@ class Search:
             proposal,
             fold_limit=limit,
             deadline=deadline,
+            base=judge.base if judge else None,
             hopeless=partial(judge.hopeless, proposal) if judge and racing else None,
         )
         trial = replace(trial, finished_at=self.run.clock.elapsed)

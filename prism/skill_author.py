@@ -11,6 +11,7 @@ from prism.context import RunContext
 from prism.costs import Costs
 from prism.forecasting.selection import pointless
 from prism.journal import Proposal, Trial
+from prism.problem import Problem
 from profilers.model import Profile
 from skills_kb import Hit, Skill
 
@@ -21,6 +22,10 @@ VARIANT_FACTOR = 0.6
 OWN_SKILL_FACTOR = 1.5
 MISS_FACTOR = 0.88
 ROWS_TO_SHOW_GAINS = 300
+# A trial that takes a third of the budget must be twice as likely to pay as one that takes no time.
+TIME_AVERSION = 3
+# Below this share of the trivial loss, little is left to gain on a score that ends at 1.
+SMALL_LOSS = 0.01
 MOST_HITS = 40
 POSTPROCESS_TRIALS = 4
 
@@ -81,7 +86,7 @@ class SkillAuthor:
     def options(self, brief: Brief) -> list[Option]:
         """The stage's untried changes that are worth their time, the most promising first."""
         tried = {trial.pipeline.key for trial in brief.trials}
-        promise = stage_promise(brief)
+        promise = stage_promise(brief) * self.headroom(brief.problem)
         options = [
             Option(Proposal(brief.pipeline.without(block), "remove", block), ABLATION_CHANCE)
             for block in brief.pipeline.at(brief.stage or "")
@@ -98,10 +103,16 @@ class SkillAuthor:
                 seconds = self.costs.trial_seconds(brief.problem, proposal.pipeline)
                 added = proposal.block if proposal.action == "add" else None
                 learned = max(0.0, seconds + self.costs.overrun(brief.problem, added))
-                value = chance / (1 + learned / self.seconds)
+                value = chance / (1 + TIME_AVERSION * learned / self.seconds)
                 if value > self.threshold and self.affordable(brief, seconds):
                     worthwhile.append(Option(proposal, value))
         return sorted(worthwhile, key=lambda option: -option.value)
+
+    def headroom(self, problem: Problem) -> float:
+        mix = self.blends.get(problem.name)
+        if mix is None or not problem.metric.higher_is_better:
+            return 1.0
+        return max(0.5, min(1.0, problem.loss(mix.predictions) / SMALL_LOSS) ** 0.15)
 
     def affordable(self, brief: Brief, seconds: float) -> bool:
         clock = self.run.clock

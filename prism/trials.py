@@ -83,6 +83,7 @@ class TrialRunner:
         *,
         fold_limit: float,
         deadline: float,
+        base: Trial | None = None,
         hopeless: Callable[[np.ndarray], bool] | None = None,
     ) -> Trial:
         """Score every fold, unless `hopeless` says after the first ones that the rest would be wasted."""
@@ -92,7 +93,7 @@ class TrialRunner:
             try:
                 if self.halted.is_set():
                     raise JobFailed("cancelled", "The run was interrupted.")
-                return None if failures else self.fold(problem, proposal, fold, fold_limit, deadline)
+                return None if failures else self.fold(problem, proposal, base, fold, fold_limit, deadline)
             except JobFailed as failure:
                 failures.append(failure)
                 return None
@@ -127,11 +128,25 @@ class TrialRunner:
         )
 
     def fold(
-        self, problem: Problem, proposal: Proposal, fold: int, limit: float, deadline: float
+        self,
+        problem: Problem,
+        proposal: Proposal,
+        base: Trial | None,
+        fold: int,
+        limit: float,
+        deadline: float,
     ) -> FoldResult:
         stack = proposal.pipeline.at("rows", "clean", "features")
         done, frames = self.cache.longest_start(problem.name, fold, stack)
+        # A block that finds nothing to do needs no model fit: the base's predictions stand.
+        added = stack[done:]
+        same = (
+            base
+            if base and len(added) == 1 and proposal.pipeline.without(added[0]) == base.pipeline
+            else None
+        )
         payload = {
+            "may_skip": same is not None,
             "blocks": shipped([*stack[done:], *proposal.pipeline.at("target", "model")]),
             "ctx": {**problem.ctx, "threads": self.run.threads},
             "data": frames.data if frames else fold_data(problem, fold),
@@ -139,6 +154,9 @@ class TrialRunner:
         value, seconds = call(
             self.run.sandbox, "fold_job", payload, seconds=limit, deadline=deadline, threads=self.run.threads
         )
+        if same and value.get("unchanged") is True:
+            predictions = same.predictions[problem.bounds[fold] : problem.bounds[fold + 1]]
+            return FoldResult(predictions, seconds, seconds + same.fold_seconds)
         rows = len(problem.folds[fold].valid)
         predictions = checked_predictions(value.get("predictions"), rows, problem.classes)
         saved = frames.seconds if frames else 0.0

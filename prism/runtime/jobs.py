@@ -50,15 +50,20 @@ def fold_job(payload: dict[str, Any]) -> dict[str, Any]:
     """Fit on one fold's training rows and predict its validation rows.
 
     The transformed frames go back as opaque bytes, which a later job on the same fold may start from.
+    With `may_skip`, no model is fitted if the blocks leave the frames as they were.
     """
     steps, ctx = load_steps(payload["blocks"]), payload["ctx"]
     given = payload["data"]
     X, y, weight, X_valid = pickle.loads(given) if isinstance(given, bytes) else given
+    before = (X, X_valid, pd.Series(y), pd.Series(weight, dtype="float64"))
     started = time.perf_counter()
     features = Features(steps, ctx)
     X, y, weight = features.fit_transform(X, y, weight)
     X_valid = features.transform(X_valid)
     prepared = time.perf_counter()
+    after = (X, X_valid, pd.Series(y), pd.Series(weight, dtype="float64"))
+    if payload["may_skip"] and all(old.equals(new) for old, new in zip(before, after, strict=True)):
+        return {"unchanged": True}
     return {
         "frames": pickle.dumps((X, y, weight, X_valid), protocol=5) if features.steps else None,
         "predictions": Learner(steps, ctx).fit(X, y, weight).predict(X_valid),

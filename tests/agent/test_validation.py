@@ -148,3 +148,15 @@ def test_a_trial_that_ended_in_mid_round_survives_a_kill(sandbox, tmp_path):
     journal.add(journal.held("price", trial.pipeline))
     assert journal.held("price", trial.pipeline) is None
     assert np.array_equal(Journal(tmp_path / "trials").trials[0].predictions, trial.predictions)
+
+
+def test_a_block_that_changes_nothing_fits_no_model(sandbox, tmp_path):
+    run, problem = open_problem(houses(40), "price", sandbox, tmp_path)
+    runner, unseeded = TrialRunner(run), model("return np.frombuffer(os.urandom(len(X)), 'u1') * 1.0")
+    base = attempt(run, problem, unseeded, runner=runner)
+    for returned, same in [("X", True), ("X.assign(more=1.0)", False)]:
+        source = f"class Step:\n    fit_transform = transform = lambda self, X, y=None: {returned}\n"
+        block = Block("features", "step", source + "def build(ctx): return Step()")
+        proposal = Proposal(base.pipeline.with_block(block), "add", block)
+        trial = runner.trial(problem, proposal, fold_limit=120, deadline=run.clock.deadline, base=base)
+        assert np.array_equal(trial.predictions, base.predictions) == same

@@ -34,8 +34,8 @@ def build(ctx: dict[str, Any]) -> Any:
         sparse_threshold=0,
     )
     params = {
-        "n_estimators": max(20, int(80 * ctx["effort"] ** 0.5)),
-        "max_features": 0.2 if len(ctx["numeric"]) > 60 else 0.5 if ctx["n_classes"] else 0.7,
+        "n_estimators": max(20, int((80 if ctx["rows"] < 3000 else 50) * ctx["effort"] ** 0.5)),
+        "max_features": 0.2 if len(ctx["numeric"]) > 60 else 0.5,
         # Larger leaves keep a large table's forest to a size that can be saved.
         "min_samples_leaf": 1 + ctx["rows"] * max(ctx["n_classes"], 4) // 120_000,
         **ctx["params"],
