@@ -201,8 +201,7 @@ class Columns:
             options = []
             for first in range(last, max(-1, last - 5), -1):
                 phrase = text[pieces[first][0] : end]
-                # Items that are quoted apart are never one name.
-                if first < last and (phrase.count('"') > 2 or re.search(f"[;{MARKS}]", phrase)):
+                if first < last and re.search(f"[;{MARKS}]", phrase):
                     break
                 scores = self.likeness(phrase)
                 score = float(scores.max())
