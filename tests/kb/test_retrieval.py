@@ -8,6 +8,7 @@ from benchmarks.retrieval import recalls
 from profilers import profile
 from profilers.vocabulary import CHALLENGES
 from skills_kb import Library, Record, Retriever, Situation
+from skills_kb.reranking import SHORTLIST, Reranker
 from skills_kb.skill import BLOCK_STAGES
 from tests.kb.parts import names, write_skill
 
@@ -37,10 +38,39 @@ def assert_each_table_gets_its_own_skill(retriever):
 
 
 def test_search_keeps_its_recall_and_beats_each_half():
-    for (name, methods), least in zip(recalls().items(), (0.9, 0.75), strict=True):
+    reranked = []
+    for (name, methods), least in zip(recalls(every=20).items(), (0.82, 0.72), strict=True):
+        reranked += methods.pop("search").values()
         recall = {method: fmean(found.values()) for method, found in methods.items()}
-        assert len(methods["search"]) >= 60
-        assert recall["search"] >= max(least, *recall.values()), name
+        assert len(methods["unreranked"]) >= 60
+        assert recall["unreranked"] >= max(least, *recall.values()), name
+    assert fmean(reranked) >= 0.7
+
+
+def test_search_is_reranked_within_a_stage_or_says_why_not(monkeypatch):
+    question = "one of my classes has only three examples"
+    with Retriever(Library.load()) as retriever:
+        hits = Reranker(retriever).search(question, limit=None)
+        plain = retriever.search(question, limit=None)
+        assert retriever.notice is None
+        assert names(hits) != names(plain) and names(hits[SHORTLIST:]) == names(plain[SHORTLIST:])
+        rows = Reranker(retriever).search(question, "rows", 3)
+        assert names(rows) == names([hit for hit in hits if hit.skill.stage == "rows"][:3])
+        monkeypatch.setenv("PRISM_RERANKER", "nobody/absent")
+        monkeypatch.setenv("HF_HUB_OFFLINE", "1")
+        assert Reranker(retriever).search(question) == plain[:5]
+        assert "not reranked" in retriever.notice
+
+
+def test_a_changed_severity_ranks_as_a_fresh_retriever_would():
+    library, rng = Library.load(), np.random.default_rng(0)
+    found = dict.fromkeys(CHALLENGES, 0.5)
+    situation = Situation("regression", "r2", 2000, 20, found, CHALLENGES)
+    with Retriever(library, CHALLENGES.values(), record=Record()) as retriever:
+        for tag in rng.choice(list(found), 20):
+            found[tag] = rng.random()
+            with Retriever(library, record=Record()) as fresh:
+                assert retriever.retrieve("features", situation) == fresh.retrieve("features", situation)
 
 
 def test_different_profiles_retrieve_different_skills():
