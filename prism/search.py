@@ -24,6 +24,8 @@ from prism.trials import TrialRunner
 from skills_kb import Retriever
 
 MOST_REPAIRS = 2
+# A model with this share of the base's loss is worth refining even if it is slower.
+FAR_BETTER = 0.7
 
 
 class Turn(NamedTuple):
@@ -202,7 +204,8 @@ class Search:
         after = self.costs.trial_seconds(problem, trial.pipeline)
         if self.costs.measures:
             after = before * trial.fold_seconds / self.costs.fold_seconds(problem, base.pipeline)
-        return after < max(1.5 * before, self.skill_author.seconds / 60)
+        far_better = loss_of(trial) < FAR_BETTER * loss_of(base)
+        return after < max(1.5 * before, self.skill_author.seconds / (15 if far_better else 60))
 
 
 def loss_of(trial: Trial) -> float:
