@@ -3,8 +3,7 @@
 from typing import Any
 
 import numpy as np
-from scipy.linalg import cho_factor, cho_solve
-from scipy.linalg.lapack import dpotri
+from scipy.linalg import cho_factor, cho_solve, lapack
 from scipy.optimize import minimize
 from scipy.special import softmax
 from sklearn.base import BaseEstimator
@@ -39,7 +38,7 @@ def objective(logs: np.ndarray, X: np.ndarray, Y: np.ndarray, prior: np.ndarray)
     smooth, slope, linear = kernel(X, X, logs)
     noise, outputs = np.exp(logs[-1]), Y.shape[1]
     factor = cho_factor(smooth + linear + noise * np.eye(len(X)), lower=True)
-    half = np.tril(dpotri(factor[0], lower=True)[0])
+    half = np.tril(lapack.dpotri(factor[0], lower=True)[0])
     inverse = half + np.tril(half, -1).T
     dual = inverse @ Y
     change = 0.5 * (outputs * inverse - dual @ dual.T)
