@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import ast
 import importlib.util
+import sys
 from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cache
@@ -53,9 +54,23 @@ def bundle_parts(modules: tuple[str, ...], names: tuple[str, ...]) -> tuple[str,
             needed.add(definition)
             pending.extend(definition.uses)
 
-    imports = sorted((d.text for d in needed if d.is_import), key=lambda text: (text[0] == "f", text))
     body = [d.text for d in definitions if d in needed and not d.is_import]
-    return "\n".join(["from __future__ import annotations\n", *imports]), "\n\n\n".join(body) + "\n"
+    return import_section(d.text for d in needed if d.is_import), "\n\n\n".join(body) + "\n"
+
+
+def import_section(statements: Iterable[str]) -> str:
+    """As a person would write it: the standard library apart from the rest, and one line for each module."""
+    lines: dict[str, list[str]] = {}
+    for text in sorted(statements, key=lambda text: (text.startswith("from "), text)):
+        start, _, name = text.rpartition("import ")
+        lines.setdefault(f"{start}import" if start else text, []).extend([name] if start else [])
+    standard: list[str] = []
+    others: list[str] = []
+    for start, names in lines.items():
+        is_standard = start.split()[1].split(".")[0] in sys.stdlib_module_names
+        (standard if is_standard else others).append(f"{start} {', '.join(names)}".rstrip())
+    groups = (["from __future__ import annotations"], standard, others)
+    return "\n\n".join("\n".join(group) for group in groups if group)
 
 
 @cache

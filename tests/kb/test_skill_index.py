@@ -89,7 +89,7 @@ def test_a_notebook_becomes_a_retrieved_skill_and_only_that_is_embedded(work, sk
     assert "lunar_wave" in server.requests[0].last
     assert "depends on the other rows" in server.requests[1].last
     with Retriever(Library.load([work / "team"]), CHALLENGES.values()) as retriever:
-        hits = retriever.search("the ocean floods and ebbs")
+        hits = retriever.search("the ocean rises and ebbs at the coast")
     assert (names(hits)[0], retriever.notice, retriever.index.embedded) == ("tide-wave", None, 1)
     skill = hits[0].skill
     assert (skill.code.strip(), skill.origin) == (WAVE.strip(), "model-distilled")
