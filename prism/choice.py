@@ -27,6 +27,11 @@ PRESUMED_ERRORS = -1.0
 ADJUST_PARTS = 4
 # A fit shorter than this is not worth splitting over threads.
 LONG_FIT_SECONDS = 8.0
+# A pipeline too slow for all rows is still chosen if it has this share of the others' loss.
+WORTH_FEWER_ROWS = 0.75
+# It then has only its share of the cores, and fewer training rows do not shorten the prediction.
+SHRUNK_MARGIN = 0.55
+BACKUP_WEIGHT = 0.1
 
 
 class Pick(NamedTuple):
@@ -57,10 +62,15 @@ class Choice:
 def choose(
     run: RunContext, costs: Costs, problem: Problem, scored: Sequence[Trial], seconds: float
 ) -> Choice:
-    """The best blend whose members can be refitted in `seconds`."""
+    """The best blend whose members can be refitted in `seconds`, or a far better pipeline on fewer rows."""
     candidates = [trial for trial in scored if costs.final_seconds(problem, trial) <= seconds]
+    quickest = min(scored, key=lambda trial: costs.final_seconds(problem, trial))
+    best = min(scored, key=lambda trial: trial.loss or 0.0)
+    rival = min(trial.loss or 0.0 for trial in candidates or [quickest])
+    if problem.sampled and (best.loss or 0.0) < WORTH_FEWER_ROWS * rival:
+        return backed_up(run, shrunk(run, costs, problem, best, SHRUNK_MARGIN * seconds))
     if not candidates:
-        return shrunk(run, costs, problem, scored, seconds)
+        return shrunk(run, costs, problem, quickest, seconds)
     mix = blend(problem, candidates)
     while len(mix.trials) > 1 and costs.final_span(problem, mix.trials) > seconds:
         mix = blend(problem, without_dearest(costs, problem, mix))
@@ -80,16 +90,23 @@ def without_dearest(costs: Costs, problem: Problem, mix: Blend) -> list[Trial]:
     return [trial for trial in mix.trials if trial is not dearest]
 
 
-def shrunk(
-    run: RunContext, costs: Costs, problem: Problem, scored: Sequence[Trial], seconds: float
-) -> Choice:
-    """When nothing can be fitted on all rows in time: the quickest pipeline, on as many as it can be."""
-    trial = min(scored, key=lambda trial: costs.final_seconds(problem, trial))
+def shrunk(run: RunContext, costs: Costs, problem: Problem, trial: Trial, seconds: float) -> Choice:
+    """One pipeline, on as many rows as it can be fitted on in time."""
     rows = int(problem.total_rows * max(seconds, 0) / costs.final_seconds(problem, trial))
     if rows <= len(problem.y):
-        # This is the fit that was made early on, if the floor is the quickest.
+        # For the floor, this is the fit that was made early on.
         return Choice(problem, (early_pick(run, problem, trial.pipeline, trial.id),), trial.predictions)
     return Choice(problem, (Pick(trial.pipeline, 1.0, run.cores, rows, trial.id),), trial.predictions)
+
+
+def backed_up(run: RunContext, choice: Choice) -> Choice:
+    """Fit the pipeline on the searched rows too, side by side: that fit stands in if the larger is late."""
+    (pick,) = choice.picks
+    backup = early_pick(run, choice.problem, pick.pipeline, pick.trial)
+    if pick == backup or run.sandbox.slots < 2:
+        return choice
+    larger = pick._replace(weight=1 - BACKUP_WEIGHT, threads=run.threads)
+    return replace(choice, picks=(larger, backup._replace(weight=BACKUP_WEIGHT)))
 
 
 def early_pick(run: RunContext, problem: Problem, pipeline: Pipeline, trial: int | None = None) -> Pick:

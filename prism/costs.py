@@ -83,10 +83,9 @@ class Costs:
         one = trial.fold_seconds if self.measures else self.fold_seconds(problem, trial.pipeline)
         growth = max([1.0, *(skill.cost_growth for skill in skills)])
         scale = (problem.total_rows / np.mean([len(fold.train) for fold in problem.folds])) ** growth
+        threaded = problem.sampled and "threads" in trial.pipeline.model.source
         # More rows also put off early stopping, hence the margin.
-        return float(
-            1.25 * one * scale / (self.run.cores / self.run.threads if problem.sampled else 1) ** 0.7
-        )
+        return float(1.25 * one * scale / (self.run.cores / self.run.threads if threaded else 1) ** 0.7)
 
     def final_span(self, problem: Problem, trials: Sequence[Trial]) -> float:
         """Wall time to fit all of these on all rows."""

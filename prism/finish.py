@@ -90,7 +90,7 @@ class Finish:
     def retry(self, choice: Choice, blending_failed: bool) -> Choice | None:
         if blending_failed:
             return self.choose(choice.problem, adjust=False) if choice.adjustments else None
-        fitted = [pick for pick in choice.picks if pick.trial not in self.unfit]
+        fitted = [pick for pick in choice.picks if (choice.problem.name, pick.key) in self.delivery.fitted]
         if not fitted:
             return self.choose(choice.problem) if self.run.clock.remaining > 2 * COMBINE_SECONDS else None
         total = sum(pick.weight for pick in fitted)
@@ -135,7 +135,7 @@ class Finish:
                 else:
                     cause = "no pipeline ran; run.json has the trials' errors"
                 run.warn(f"The prediction for {name!r} is a constant: {cause}.")
-            elif rows := min(filter(None, (pick.rows for pick in choice.picks)), default=None):
+            elif rows := choice.picks[0].rows:
                 run.warn(
                     f"The budget allowed a final fit for {name!r} on {rows:,} of the "
                     f"{problem.total_rows:,} rows; raise --budget to use them all."

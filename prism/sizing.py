@@ -8,6 +8,9 @@ SPLITS = 5
 # One boosting round of one tree on one thread: a fixed part, and a part for each cell.
 TREE_SECONDS = 3e-4
 CELL_SECONDS = 8e-9
+# In a wide table, scanning each column's histogram for splits outweighs filling it.
+WIDE_COLUMNS = 250
+COLUMN_SECONDS = 4e-6
 ROUNDS_AT_FULL_EFFORT = 1000
 LEAST_EFFORT = 0.08
 MOST_SEARCH_CELLS = 6_000_000
@@ -29,7 +32,8 @@ class Sizing:
 
 
 def round_seconds(rows: int, columns: int, classes: int) -> float:
-    return (classes if classes > 2 else 1) * (TREE_SECONDS + rows * (columns + 10) * CELL_SECONDS)
+    scanning = COLUMN_SECONDS * max(0, columns - WIDE_COLUMNS)
+    return (classes if classes > 2 else 1) * (TREE_SECONDS + scanning + rows * (columns + 10) * CELL_SECONDS)
 
 
 def size_search(rows: int, columns: int, classes: int, seconds: float, cores: int) -> Sizing:

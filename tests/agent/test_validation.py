@@ -1,6 +1,7 @@
 """Generated code never scores itself, and cannot reach what it is scored on."""
 
 import json
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -9,10 +10,12 @@ import pytest
 from prism.authors import skill_block
 from prism.blending import blend
 from prism.blocks import Block, Pipeline
+from prism.choice import choose
+from prism.costs import Costs
 from prism.journal import Journal, Proposal, Trial
 from prism.judge import Judge
 from prism.trials import TrialRunner
-from skills_kb import Library
+from skills_kb import Library, Record
 from tests.agent.parts import houses, open_problem
 
 # It searches its whole process for marked labels, leaves a note for later jobs, and reports by failing.
@@ -160,3 +163,16 @@ def test_a_block_that_changes_nothing_fits_no_model(sandbox, tmp_path):
         proposal = Proposal(base.pipeline.with_block(block), "add", block)
         trial = runner.trial(problem, proposal, fold_limit=120, deadline=run.clock.deadline, base=base)
         assert np.array_equal(trial.predictions, base.predictions) == same
+
+
+@pytest.mark.parametrize(("slow_noise", "chosen"), [(1, 2), (4.9, 1)])
+def test_a_pipeline_too_slow_for_all_rows_is_chosen_only_if_far_better(
+    sandbox, tmp_path, library, slow_noise, chosen
+):
+    run, problem = open_problem(houses(400), "price", sandbox, tmp_path)
+    problem = replace(problem, total_rows=32_000, sampled=True)
+    quick, slow = noisy_trial(problem, 5, 1), noisy_trial(problem, slow_noise, 2)
+    trials = [replace(quick, fold_seconds=0.01), replace(slow, fold_seconds=1.0)]
+    pick, *_ = choose(run, Costs(run, library, Journal(tmp_path), Record()), problem, trials, 30).picks
+    assert pick.trial == chosen
+    assert pick.rows is None if chosen == 1 else 400 < pick.rows < 32_000

@@ -31,6 +31,8 @@ class Boosting:
             "deterministic": True,
             "force_col_wise": True,
             "verbose": -1,
+            # In a very wide table most of the time goes into scanning histograms.
+            "max_bin": 63 if len(self.columns) > 250 else 255,
             **ctx["params"],
         }
 
