@@ -12,7 +12,7 @@ TARGET = "diagnosis"
 
 def example(
     out: Annotated[Path | None, flag(None, "DIR", "By default, a new folder under prism-runs/.")] = None,
-    budget: Annotated[float, flag(None, "SECONDS", "Wall-time ceiling; 120 by default.")] = 120,
+    budget: Annotated[float, flag(None, "SECONDS", "Wall-time ceiling; 300 by default.")] = 300,
     trials: Annotated[int | None, flag(None, "N", "Stop after this many trials.")] = None,
 ) -> None:
     """Run on the Breast Cancer Wisconsin data (Wolberg, Street and Mangasarian; CC BY 4.0)."""
