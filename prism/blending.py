@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from prism.forecasting.selection import tempered
-from prism.journal import Trial
+from prism.journal import Trial, loss_of
 from prism.metrics import brier_loss, squared_error
 from prism.problem import Problem
 
@@ -33,7 +33,7 @@ class Blend(NamedTuple):
 
 def blend(problem: Problem, scored: Sequence[Trial]) -> Blend:
     forecast = bool(problem.ctx["series"])
-    trials = sorted(scored, key=lambda trial: trial.loss or 0.0)[: None if forecast else MOST_CANDIDATES]
+    trials = sorted(scored, key=loss_of)[: None if forecast else MOST_CANDIDATES]
     weights = select(problem, trials)
     if forecast:
         weights = tempered(problem, trials, weights)

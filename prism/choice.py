@@ -15,7 +15,7 @@ from prism.blocks import Block, Pipeline, digest
 from prism.context import RunContext
 from prism.costs import Costs
 from prism.jobs import JobFailed, call, checked_predictions, shipped
-from prism.journal import Proposal, Trial
+from prism.journal import Proposal, Trial, loss_of
 from prism.problem import Problem
 
 # A postprocess block learns a number or two, so it needs less evidence than a change to the pipeline.
@@ -65,9 +65,9 @@ def choose(
     """The best blend whose members can be refitted in `seconds`, or a far better pipeline on fewer rows."""
     candidates = [trial for trial in scored if costs.final_seconds(problem, trial) <= seconds]
     quickest = min(scored, key=lambda trial: costs.final_seconds(problem, trial))
-    best = min(scored, key=lambda trial: trial.loss or 0.0)
-    rival = min(trial.loss or 0.0 for trial in candidates or [quickest])
-    if problem.sampled and (best.loss or 0.0) < WORTH_FEWER_ROWS * rival:
+    best = min(scored, key=loss_of)
+    rival = min(map(loss_of, candidates or [quickest]))
+    if problem.sampled and loss_of(best) < WORTH_FEWER_ROWS * rival:
         return backed_up(run, shrunk(run, costs, problem, best, SHRUNK_MARGIN * seconds))
     if not candidates:
         return shrunk(run, costs, problem, quickest, seconds)

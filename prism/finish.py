@@ -12,7 +12,7 @@ from prism.choice import Choice, choose, postprocessed
 from prism.delivery import COMBINE_SECONDS, Delivery
 from prism.diagnostics import estimate, importance
 from prism.forecasting.plot import last_value_score, plot_data
-from prism.journal import Proposal, Trial
+from prism.journal import Proposal, Trial, loss_of
 from prism.problem import Problem
 from prism.record import base_record, trial_record
 from prism.search import Search, Turn
@@ -111,7 +111,7 @@ class Finish:
             for name, choice in self.delivery.choices.items():
                 scored = {trial.id: trial for trial in self.search.journal.scored(name)}
                 members = [scored[pick.trial] for pick in choice.picks if pick.trial in scored]
-                others = sorted(scored.values(), key=lambda trial: trial.loss or 0.0)
+                others = sorted(scored.values(), key=loss_of)
                 if trial := next((t for t in (*members, *others) if t.fold_seconds < limit), None):
                     jobs[name] = pool.submit(
                         importance, self.run, choice.problem, trial, self.run.clock.deadline

@@ -95,6 +95,10 @@ class Trial:
         return {name: value for name, value in vars(self).items() if name not in ("proposal", "predictions")}
 
 
+def loss_of(trial: Trial) -> float:
+    return trial.loss or 0.0
+
+
 class Journal:
     """One file a trial. Trials enter in order when their round ends; until then a finished one is held
     on disk, so that a kill in mid-round repeats none."""

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from prism.journal import Proposal, Trial
+from prism.journal import Proposal, Trial, loss_of
 from prism.problem import Gain, Problem
 
 # In standard errors of the paired per-fold differences.
@@ -27,7 +27,7 @@ class Judge:
 
     @property
     def least(self) -> float:
-        return self.problem.least_gain(self.base.loss or 0.0)
+        return self.problem.least_gain(loss_of(self.base))
 
     def blend_gain(self, predictions: np.ndarray) -> Gain:
         """What mixing these predictions into the blend would gain."""

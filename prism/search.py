@@ -16,7 +16,7 @@ from prism.context import RunContext
 from prism.costs import Costs
 from prism.finder import Finder
 from prism.intake import Dataset
-from prism.journal import Journal, Proposal, Trial
+from prism.journal import Journal, Proposal, Trial, loss_of
 from prism.judge import Judge
 from prism.problem import Problem
 from prism.skill_author import SkillAuthor
@@ -206,10 +206,6 @@ class Search:
             after = before * trial.fold_seconds / self.costs.fold_seconds(problem, base.pipeline)
         far_better = loss_of(trial) < FAR_BETTER * loss_of(base)
         return after < max(1.5 * before, self.skill_author.seconds / (15 if far_better else 60))
-
-
-def loss_of(trial: Trial) -> float:
-    return trial.loss or 0.0
 
 
 def ablation(trials: list[Trial]) -> dict[str, float]:
