@@ -6,25 +6,25 @@ import errno
 import sqlite3
 import time
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import closing
 from dataclasses import replace
-from typing import Any
-
-from langgraph.checkpoint.sqlite import SqliteSaver
-from langsmith import tracing_context
+from importlib import import_module
+from threading import Thread
+from typing import TYPE_CHECKING, Any
 
 from prism import folder
 from prism.choice import Choice, early_pick
 from prism.context import RunContext
 from prism.delivery import Delivery
 from prism.finish import Finish
-from prism.graph import State, build_graph
 from prism.intake import Dataset
 from prism.journal import Journal, Proposal
 from prism.record import write_record
 from prism.search import Search, Turn
 from prism.turns import next_turn
 from skills_kb import Retriever
+
+if TYPE_CHECKING:
+    from prism.graph import State
 
 RECORDED_HITS = 8
 # A round shorter than this could not finish a trial.
@@ -44,26 +44,23 @@ class Agent:
         self.studied = False
 
     def drive(self) -> None:
-        """Run the graph from its last checkpoint. Ctrl-C ends the search and delivers the best so far."""
+        """Score the floor and run the graph, or go on from its last checkpoint. Ctrl-C ends the search
+        and delivers the best so far."""
         path = self.run.folder / folder.STATE / "checkpoints.sqlite"
-        config: Any = {"configurable": {"thread_id": "run"}, "recursion_limit": 1_000_000}
+        # LangGraph takes a second to import, which the first pipeline need not wait for.
+        Thread(target=import_module, args=["prism.graph"], name="import").start()
         status = "done"
         try:
-            # A user's LangSmith settings must not send their column names and code anywhere.
-            with (
-                closing(sqlite3.connect(path, check_same_thread=False)) as store,
-                tracing_context(enabled=False),
-            ):
-                graph = build_graph(self, SqliteSaver(store))
-                saved = graph.get_state(config)
-                self.search.retrievals = saved.values.get("retrievals", [])
-                if saved.values:
-                    self.run.progress(f"Resuming after {len(self.search.journal.trials)} trials")
-                graph.invoke(
-                    None if saved.values else {"turns": [], "retrievals": []}, config, durability="sync"
-                )
-                if not self.ending.exported:
-                    self.finish({})
+            if self.search.journal.trials:
+                self.run.progress(f"Resuming after {len(self.search.journal.trials)} trials")
+            if not path.exists():
+                self.profile()
+                self.floor()
+            from prism.graph import run_graph
+
+            run_graph(self, path)
+            if not self.ending.exported:
+                self.finish({})
         except sqlite3.OperationalError as error:
             if error.sqlite_errorcode == sqlite3.SQLITE_FULL or "disk I/O" in str(error):
                 raise OSError(errno.ENOSPC, "No space left on device", str(path)) from error
@@ -89,7 +86,7 @@ class Agent:
             self.run.sandbox.cancel()
             self.delivery.write()
 
-    def profile(self, state: State) -> State:
+    def profile(self) -> None:
         profile = self.data.profile
         self.run.progress(
             f"{profile.rows:,} rows, {len(profile.features)} usable columns, {profile.modality}"
@@ -100,9 +97,8 @@ class Agent:
             self.run.progress(
                 f"{problem.name}: {problem.target.task}, {problem.metric.label}. Challenges: {found}"
             )
-        return {}
 
-    def floor(self, state: State) -> State:
+    def floor(self) -> None:
         """Score a strong default and deliver it, so that a good prediction exists early."""
         search, run = self.search, self.run
         for problem in search.problems.values():
@@ -130,7 +126,6 @@ class Agent:
         run.progress(
             f"Isolation: {isolation.name}" + ("" if isolation.isolates else f" ({isolation.detail})")
         )
-        return {}
 
     def pick_stage(self, state: State) -> State:
         if time.monotonic() + SHORTEST_ROUND > self.search.deadline:

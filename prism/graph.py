@@ -2,9 +2,14 @@
 
 from __future__ import annotations
 
+import sqlite3
+from contextlib import closing
+from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypedDict
 
+from langgraph.checkpoint.sqlite import SqliteSaver
 from langgraph.graph import END, START, StateGraph
+from langsmith import tracing_context
 
 if TYPE_CHECKING:
     from prism.agent import Agent
@@ -21,19 +26,9 @@ class State(TypedDict, total=False):
 
 def build_graph(agent: Agent, checkpointer: Any) -> Any:
     graph = StateGraph(State)
-    for node in (
-        agent.profile,
-        agent.floor,
-        agent.pick_stage,
-        agent.retrieve,
-        agent.write,
-        agent.trial,
-        agent.finish,
-    ):
+    for node in (agent.pick_stage, agent.retrieve, agent.write, agent.trial, agent.finish):
         graph.add_node(node.__name__, node)
-    graph.add_edge(START, "profile")
-    graph.add_edge("profile", "floor")
-    graph.add_edge("floor", "pick_stage")
+    graph.add_edge(START, "pick_stage")
     graph.add_conditional_edges(
         "pick_stage", lambda state: state["searching"], {True: "retrieve", False: "finish"}
     )
@@ -42,3 +37,16 @@ def build_graph(agent: Agent, checkpointer: Any) -> Any:
     graph.add_edge("trial", "pick_stage")
     graph.add_edge("finish", END)
     return graph.compile(checkpointer=checkpointer)
+
+
+def run_graph(agent: Agent, checkpoints: Path) -> None:
+    config: Any = {"configurable": {"thread_id": "run"}, "recursion_limit": 1_000_000}
+    # A user's LangSmith settings must not send their column names and code anywhere.
+    with (
+        closing(sqlite3.connect(checkpoints, check_same_thread=False)) as store,
+        tracing_context(enabled=False),
+    ):
+        graph = build_graph(agent, SqliteSaver(store))
+        saved = graph.get_state(config).values
+        agent.search.retrievals = saved.get("retrievals", [])
+        graph.invoke(None if saved else {"turns": [], "retrievals": []}, config, durability="sync")
