@@ -18,6 +18,7 @@ LEAST_WEIGHT = 0.05
 MOST_CANDIDATES = 25
 BAGS = 30
 ROWS_WORTH_BAGGING = 5000
+LARGEST_ROW_SHARE = 0.05
 
 
 class Blend(NamedTuple):
@@ -67,13 +68,22 @@ def select(problem: Problem, trials: Sequence[Trial]) -> np.ndarray:
         stack = (stack - problem.truth)[:, :, None]
     rng, rows = np.random.default_rng(0), len(problem.y)
     bags = rng.exponential(size=(BAGS, rows)) if rows < ROWS_WORTH_BAGGING else np.ones((1, rows))
+    importance = problem.importance
+    if not (problem.classes or problem.ctx["series"]):
+        importance = importance * restraint(importance * np.median(stack[:, :, 0] ** 2, axis=0))
     selections = []
     for bag in bags:
-        errors = (stack * np.sqrt(bag[problem.positions] * problem.importance)[:, None]).reshape(
-            len(trials), -1
-        )
+        errors = (stack * np.sqrt(bag[problem.positions] * importance)[:, None]).reshape(len(trials), -1)
         selections.append(greedy(squared_losses(errors @ errors.T), len(trials)))
     return np.mean(selections, axis=0)
+
+
+def restraint(losses: np.ndarray) -> np.ndarray:
+    """Row weights under which no row has much of the loss. Else one outlier would choose the blend."""
+    share, cap = max(LARGEST_ROW_SHARE, 10 / len(losses)), losses.sum()
+    for _ in range(10):
+        cap = share * np.minimum(losses, cap).sum()
+    return np.where(losses > cap, cap / np.maximum(losses, 1e-300), 1.0) if cap else np.ones(len(losses))
 
 
 def squared_losses(products: np.ndarray) -> Callable[[np.ndarray], np.ndarray]:

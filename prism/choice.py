@@ -16,14 +16,16 @@ from prism.context import RunContext
 from prism.costs import Costs
 from prism.jobs import JobFailed, call, checked_predictions, shipped
 from prism.journal import Proposal, Trial, loss_of
-from prism.problem import Problem
+from prism.problem import Gain, Problem
 
-# A postprocess block learns a number or two, so it needs less evidence than a change to the pipeline.
-ADJUST_ERRORS = 0.3
+# One lucky row gains exactly one standard error. A backtest has too few parts to be held to that.
+ADJUST_ERRORS = 1.1
+FORECAST_ADJUST_ERRORS = 0.3
 # Where every class counts the same, the likeliest class is known to be the wrong decision. Held-out gains are
-# too noisy to confirm that on a small table, so a starter skill is applied unless they speak against it.
+# too noisy to confirm that on a small table, so a starter skill is applied unless they speak against it, or
+# for another block by more than their noise.
 EQUAL_CLASS_METRICS = ("macro_f1", "balanced_accuracy")
-PRESUMED_ERRORS = -1.0
+PRESUMED_ERRORS = 1.5
 ADJUST_PARTS = 4
 # A fit shorter than this is not worth splitting over threads.
 LONG_FIT_SECONDS = 8.0
@@ -116,14 +118,21 @@ def early_pick(run: RunContext, problem: Problem, pipeline: Pipeline, trial: int
 def postprocessed(costs: Costs, choice: Choice, proposals: Sequence[Proposal], deadline: float) -> Choice:
     """Add the best postprocess block that gains on rows that it was not fitted on; then try the others that
     gained on top of it."""
+    favourite = presumed(costs, choice.problem, proposals)
+
+    def merit(trial: Trial) -> float:
+        credit = PRESUMED_ERRORS * (trial.noise or 0.0) if trial.proposal is favourite else 0.0
+        return (trial.effect or 0.0) + credit
+
     while proposals:
         with ThreadPoolExecutor(len(proposals)) as pool:
             futures = [
-                pool.submit(try_adjustment, costs, choice, proposal, deadline) for proposal in proposals
+                pool.submit(try_adjustment, costs, choice, proposal, deadline, proposal is favourite)
+                for proposal in proposals
             ]
         tried = [future.result() for future in futures]
         gained = [(trial, state) for trial, state in tried if trial.helped]
-        best, state = max(gained, key=lambda pair: pair[0].effect or 0.0, default=(None, {}))
+        best, state = max(gained, key=lambda pair: merit(pair[0]), default=(None, {}))
         trials = (*choice.trials, *(replace(trial, kept=trial is best) for trial, _ in tried))
         if best is None:
             return replace(choice, trials=trials)
@@ -134,12 +143,30 @@ def postprocessed(costs: Costs, choice: Choice, proposals: Sequence[Proposal], d
     return choice
 
 
+def presumed(costs: Costs, problem: Problem, proposals: Sequence[Proposal]) -> Proposal | None:
+    """The starter of the highest priority, where the metric calls for one."""
+    if problem.metric.name not in EQUAL_CLASS_METRICS:
+        return None
+    skills = [(proposal, costs.skill(proposal.pipeline.blocks[0])) for proposal in proposals]
+    starters = [(proposal, skill.priority) for proposal, skill in skills if skill and skill.starter]
+    return max(starters, key=lambda pair: pair[1], default=(None, 0))[0]
+
+
+def convincing(problem: Problem, after: np.ndarray, before: np.ndarray, effect: Gain, favoured: bool) -> bool:
+    if favoured:
+        return effect.mean > -PRESUMED_ERRORS * effect.error
+    least = 1e-5 * abs(problem.score(before))
+    if problem.ctx["series"]:
+        return effect.exceeds(least, FORECAST_ADJUST_ERRORS)
+    # Within its own part an outlier hardly moves R², so only the loss shows how uncertain its gain is.
+    steady = bool(problem.classes) or problem.gain(after, before).exceeds(0, ADJUST_ERRORS)
+    return steady and effect.exceeds(least, ADJUST_ERRORS)
+
+
 def try_adjustment(
-    costs: Costs, choice: Choice, proposal: Proposal, deadline: float
+    costs: Costs, choice: Choice, proposal: Proposal, deadline: float, favoured: bool
 ) -> tuple[Trial, dict[str, Any]]:
     run, problem, before = costs.run, choice.problem, choice.predictions
-    skill = costs.skill(proposal.pipeline.blocks[0])
-    presumed = skill and skill.starter and problem.metric.name in EQUAL_CLASS_METRICS
     assert before is not None
     started = run.clock.elapsed
 
@@ -164,8 +191,7 @@ def try_adjustment(
         for held in np.unique(part):
             after[part == held] = job(part != held, part == held)["predictions"]
         effect = problem.score_gain(after, before)
-        helped = effect.exceeds(1e-5 * abs(problem.score(before)), ADJUST_ERRORS)
-        if helped := helped or bool(presumed and effect.mean > PRESUMED_ERRORS * effect.error):
+        if helped := convincing(problem, after, before, effect, favoured):
             state = plain_state(job(part >= 0, part == 0).get("state"))
     except JobFailed as failure:
         return Trial(
@@ -178,12 +204,32 @@ def try_adjustment(
         folds=len(problem.folds),
         score=problem.score(after),
         effect=effect.mean,
+        noise=effect.error,
         helped=helped,
         seconds=run.clock.elapsed - started,
         finished_at=run.clock.elapsed,
         predictions=after,
     )
     return trial, state
+
+
+def adapted(run: RunContext, choice: Choice, members: Sequence[Any], deadline: float) -> Choice:
+    """The choice once its postprocess blocks have seen the members' predictions for the rows to predict."""
+    blocks = [block for block, _ in choice.adjustments]
+    if not blocks:
+        return choice
+    payload = {
+        "blocks": shipped(blocks),
+        "states": [state for _, state in choice.adjustments],
+        "ctx": {**choice.problem.ctx, "threads": 1},
+        "predictions": np.average(members, axis=0, weights=[pick.weight for pick in choice.picks]),
+    }
+    seconds = min(run.clock.budget / 10, max(run.clock.remaining / 2, 0.3))
+    try:
+        value, _ = call(run.sandbox, "adaptation_job", payload, seconds=seconds, deadline=deadline, threads=1)
+        return replace(choice, adjustments=tuple(zip(blocks, map(plain_state, value["states"]), strict=True)))
+    except (JobFailed, KeyError, TypeError, ValueError):
+        return choice  # What was learned out of fold still holds.
 
 
 def plain_state(state: Any) -> dict[str, Any]:

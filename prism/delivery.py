@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from prism.choice import Choice, Pick
+from prism.choice import Choice, Pick, adapted
 from prism.context import RunContext
 from prism.export.script import render
 from prism.files import write_bytes, write_text
@@ -72,7 +72,7 @@ class Delivery:
         for choice in choices:
             if all(failed is not choice for failed, _, _ in failures):
                 try:
-                    self.combine(script, order[choice.problem.name], choice)
+                    self.combine(order[choice.problem.name], choice)
                 except JobFailed as failure:
                     failures.append((choice, None, failure))
         self.write()
@@ -113,7 +113,7 @@ class Delivery:
         self.fitted[problem.name, pick.key] = Fitted(predictions, file)
         return None
 
-    def combine(self, script: str, ensemble: int, choice: Choice) -> None:
+    def combine(self, ensemble: int, choice: Choice) -> None:
         name, clock = choice.problem.name, self.run.clock
         if self.data.rows is not None and choice.picks:
             members = [self.fitted[name, pick.key].predictions for pick in choice.picks]
@@ -121,6 +121,8 @@ class Delivery:
                 self.results[name] = (members[0], members[0])
             else:
                 classes, deadline = choice.problem.classes, clock.deadline + COMBINE_SECONDS
+                choice = adapted(self.run, choice, members, deadline)
+                script = render(self.data.layout, list({**self.choices, name: choice}.values()))
                 self.results[name] = combined(self.run.sandbox, script, ensemble, members, classes, deadline)
         self.choices[name] = choice
 

@@ -47,7 +47,7 @@ class SkillAuthor:
         self.seconds = seconds
         self.blocks: dict[str, list[Block]] = {}
         # A larger budget affords longer shots; a fixed number of trials takes whatever comes next.
-        self.threshold = 0.0 if run.settings.trials else min(0.4, 0.26 * (60 / run.settings.seconds) ** 0.3)
+        self.threshold = 0.0 if run.settings.trials else min(0.4, 0.24 * (60 / run.settings.seconds) ** 0.3)
 
     def study(self, profile: Profile) -> Profile:
         return profile

@@ -15,7 +15,7 @@ import pandas as pd
 
 from prism.conformance.reference import REFERENCE_MODELS, ReferenceModel
 from prism.conformance.tables import Case, awkward_cases, case_context, noise_case
-from prism.runtime.postprocess import adjust, learn_adjustment
+from prism.runtime.postprocess import adapt_adjustment, adjust, learn_adjustment
 from prism.runtime.stages import BlockError, Features, Member, Step, plain_frame
 
 # By chance, the correlations that `leaking_column` looks at have a deviation of 0.065.
@@ -77,6 +77,7 @@ def fit_block(
             learn_adjustment(step, case.ctx, guesses, y),
             guesses[np.arange(len(case.future)) % len(y)],
         )
+        state = adapt_adjustment(step, state, case.ctx, later)
         return lambda rows: pd.DataFrame(adjust(step, state, case.ctx, later[rows]))
     if step.stage in ("clean", "features"):
         features = Features([step], case.ctx)
@@ -174,6 +175,7 @@ def measure_effect(step: Step, skill: dict[str, Any]) -> dict[str, Any]:
     without = Member(plain, case.ctx).fit(case.X, case.y).predict(case.future)
     if step.stage == "postprocess":
         state = learn_adjustment(step, case.ctx, out_of_fold(plain, case), case.y)
+        state = adapt_adjustment(step, state, case.ctx, without)
         predict = lambda rows: adjust(step, state, case.ctx, without[rows])  # noqa: E731
     else:
         member = Member([step] if step.stage == "model" else [step, *plain], case.ctx).fit(case.X, case.y)

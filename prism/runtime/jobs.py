@@ -13,7 +13,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from prism.runtime.postprocess import adjust, learn_adjustment
+from prism.runtime.postprocess import adapt_adjustment, adjust, learn_adjustment
 from prism.runtime.stages import Features, Learner, Member, Step
 
 
@@ -75,7 +75,17 @@ def adjustment_job(payload: dict[str, Any]) -> dict[str, Any]:
     """Fit a postprocess block on some out-of-fold predictions and apply it to others."""
     (step,), ctx = load_steps(payload["blocks"]), payload["ctx"]
     state = learn_adjustment(step, ctx, payload["fit_predictions"], payload["y"])
-    return {"state": state, "predictions": adjust(step, state, ctx, payload["apply_predictions"])}
+    adapted = adapt_adjustment(step, state, ctx, payload["apply_predictions"])
+    return {"state": state, "predictions": adjust(step, adapted, ctx, payload["apply_predictions"])}
+
+
+def adaptation_job(payload: dict[str, Any]) -> dict[str, Any]:
+    """Show each postprocess block, in turn, the final predictions that it will be applied to."""
+    predictions, ctx, states = payload["predictions"], payload["ctx"], []
+    for step, state in zip(load_steps(payload["blocks"]), payload["states"], strict=True):
+        states.append(adapt_adjustment(step, state, ctx, predictions))
+        predictions = adjust(step, states[-1], ctx, predictions)
+    return {"states": states}
 
 
 def shuffle_job(payload: dict[str, Any]) -> dict[str, Any]:

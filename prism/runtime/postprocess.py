@@ -17,14 +17,33 @@ def learn_adjustment(
     with blamed_on(step.name):
         block = step.block()({**ctx, "rows": len(y), "params": dict(step.params)})
         block.fit(predictions.copy(), y.copy())
-        state = {name: value for name, value in vars(block).items() if name.endswith("_")}
-        return json.loads(json.dumps(state, default=lambda value: value.tolist(), allow_nan=False))
+        return learned(block)
+
+
+def adapt_adjustment(
+    step: Step, state: dict[str, Any], ctx: dict[str, Any], predictions: np.ndarray
+) -> dict[str, Any]:
+    """The state once a block that has `adapt` has seen the unlabelled predictions that it is meant for."""
+    with blamed_on(step.name):
+        block = restored(step, state, ctx)
+        if hasattr(block, "adapt"):
+            block.adapt(predictions.copy())
+        return learned(block)
+
+
+def learned(block: Any) -> dict[str, Any]:
+    state = {name: value for name, value in vars(block).items() if name.endswith("_")}
+    return json.loads(json.dumps(state, default=lambda value: value.tolist(), allow_nan=False))
+
+
+def restored(step: Step, state: dict[str, Any], ctx: dict[str, Any]) -> Any:
+    block = step.block()({**ctx, "params": dict(step.params)})
+    vars(block).update(state)
+    return block
 
 
 def adjust(step: Step, state: dict[str, Any], ctx: dict[str, Any], predictions: np.ndarray) -> np.ndarray:
     """Apply a block with the state that it learned."""
     with blamed_on(step.name):
-        block = step.block()({**ctx, "params": dict(step.params)})
-        vars(block).update(state)
-        adjusted = finite_array(block.transform(predictions.copy()), predictions.shape)
+        adjusted = finite_array(restored(step, state, ctx).transform(predictions.copy()), predictions.shape)
     return as_probabilities(adjusted) if adjusted.ndim == 2 else adjusted

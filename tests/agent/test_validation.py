@@ -10,7 +10,7 @@ import pytest
 from prism.authors import skill_block
 from prism.blending import blend
 from prism.blocks import Block, Pipeline
-from prism.choice import choose
+from prism.choice import choose, convincing
 from prism.costs import Costs
 from prism.journal import Journal, Proposal, Trial
 from prism.judge import Judge
@@ -140,6 +140,25 @@ def test_the_blend_mixes_independent_models_and_leaves_out_a_bad_one(sandbox, tm
     mix = blend(problem, trials)
     assert {trial.id for trial in mix.trials} == {1, 2}
     assert problem.loss(mix.predictions) < 0.7 * min(trial.loss for trial in trials)
+
+
+def test_one_outlier_chooses_neither_the_blend_nor_a_postprocess_block(sandbox, tmp_path):
+    _, problem = open_problem(houses(1000), "price", sandbox, tmp_path)
+    good, lucky = noisy_trial(problem, 1, 1), noisy_trial(problem, 3, 2)
+    middling = noisy_trial(problem, 2, 3)
+    for trial in (good, middling):
+        trial.predictions[0] += 300
+    trials = [replace(t, loss=problem.loss(t.predictions)) for t in (good, lucky, middling)]
+    assert trials[1].loss < trials[0].loss
+    assert blend(problem, trials).trials[0].id == good.id
+
+    def accepted(after):
+        return convincing(
+            problem, after, good.predictions, problem.score_gain(after, good.predictions), False
+        )
+
+    assert not accepted(lucky.predictions)
+    assert accepted(np.r_[good.predictions[0], problem.truth[1:]])
 
 
 def test_a_trial_that_ended_in_mid_round_survives_a_kill(sandbox, tmp_path):
