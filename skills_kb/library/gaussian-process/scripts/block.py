@@ -17,7 +17,10 @@ from sklearn.preprocessing import (
 )
 
 TUNING_ROWS = 300
-MOST_ROWS = 3000
+EXACT_ROWS = 2400
+# A longer table is fitted through this many of its rows, as centres for all the others.
+CENTRES = 900
+MOST_ROWS = 60_000
 
 
 def kernel(A: np.ndarray, B: np.ndarray, logs: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
@@ -63,14 +66,28 @@ class GaussianProcess(BaseEstimator):
         Y = (Y - self.centre_) / self.scale_
         prior = np.r_[np.full(X.shape[1], -0.5 * np.log(4 * X.shape[1])), 0.0, 0.0, -1.5]
         bounds = [(-7, 2)] * X.shape[1] + [(-7, 5), (-7, 5), (-12, 1)]
-        sample = (X[:TUNING_ROWS], Y[:TUNING_ROWS, : 1 if self.classes == 2 else None], prior)
+        rows = TUNING_ROWS if len(X) <= EXACT_ROWS else 3 * TUNING_ROWS // 2
+        sample = (X[:rows], Y[:rows, : 1 if self.classes == 2 else None], prior)
         self.logs_ = minimize(objective, prior, sample, jac=True, bounds=bounds, options={"maxfun": 20}).x
-        self.rows_ = X
-        covariance = self.covariance(X) + np.exp(self.logs_[-1]) * np.eye(len(X))
-        self.dual_ = cho_solve(cho_factor(covariance), Y)
+        noise = np.exp(self.logs_[-1])
+        self.rows_ = X if len(X) <= EXACT_ROWS else X[:CENTRES]
+        covariance = self.covariance(self.rows_)
+        if len(X) <= EXACT_ROWS:
+            self.dual_ = cho_solve(cho_factor(covariance + noise * np.eye(len(X))), Y)
+        else:
+            self.dual_ = self.through_centres(X, Y, noise * covariance)
         if self.classes:
-            self.calibrate(covariance[:600, :600], Y[:600], y[order][:600])
+            some = min(len(X), 600)
+            self.calibrate(covariance[:some, :some] + noise * np.eye(some), Y[:some], y[order][:some])
         return self
+
+    def through_centres(self, X: np.ndarray, Y: np.ndarray, penalty: np.ndarray) -> np.ndarray:
+        """The subset-of-regressors approximation, whose time grows only in proportion to the rows."""
+        products, sums = penalty, 0.0
+        for start in range(0, len(X), 500):
+            part = self.covariance(X[start : start + 500])
+            products, sums = products + part.T @ part, sums + part.T @ Y[start : start + 500]
+        return np.linalg.solve(products + 1e-13 * np.trace(products) * np.eye(len(products)), sums)
 
     def calibrate(self, covariance: np.ndarray, Y: np.ndarray, y: np.ndarray) -> None:
         """Choose how sharply scores become probabilities, on exact leave-one-out predictions."""
