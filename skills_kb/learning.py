@@ -98,4 +98,5 @@ def judge(trial: Trial, parent: Trial | None, floor_seconds: float) -> Tally:
     if trial["action"] == "remove":
         gain, seconds, won = -gain, -seconds, -gain > (trial["noise"] or 0.0)
     cost = min(max(seconds, 0.0) / floor_seconds, LARGEST_COST) if floor_seconds else 1.0
-    return Tally(1, float(won), max(-1.0, min(1.0, gain)), cost)
+    # A trial that lost is thrown away, so it costs time and nothing else.
+    return Tally(1, float(won), min(1.0, max(gain, 0.0)) if won else 0.0, cost)

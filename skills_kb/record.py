@@ -17,6 +17,9 @@ GENERAL = "general"
 BUILTIN_RECORD = Path(__file__).with_name("record.json")
 # A skill's own `priority` and `cost` count as this many runs.
 PRIOR_RUNS = 6
+# A skill that seldom pays, but then a lot, is worth a trial too: a mean gain of 0.1% adds 0.06 to its chance.
+GAIN_WORTH = 60
+MOST_FOR_GAIN = 0.15
 
 
 def user_record() -> Path:
@@ -24,7 +27,8 @@ def user_record() -> Path:
 
 
 class Tally(NamedTuple):
-    """Sums over runs. `gain` is a share of the trivial loss; `cost` is in fits of the run's first model."""
+    """Sums over runs. `gain` is the wins', as a share of the trivial loss;
+    `cost` is in fits of the run's first model."""
 
     runs: int = 0
     wins: float = 0.0
@@ -84,7 +88,8 @@ class Record:
         tallies[challenge or GENERAL] = tallies.get(challenge or GENERAL, Tally()).plus(tally)
 
     def chance(self, skill: Skill, challenge: str | None) -> float:
-        """How likely a trial is to pay: `priority`, moved by runs elsewhere, then by this challenge's."""
+        """How likely a trial is to pay: `priority`, moved by runs elsewhere, then by this challenge's,
+        and raised by the mean gain."""
         tallies = self.tallies.get(skill.name)
         if not tallies:
             return skill.priority
@@ -94,7 +99,8 @@ class Record:
         for level in (elsewhere, here):
             runs, wins = sum(tally.runs for tally in level), sum(tally.wins for tally in level)
             chance = (wins + PRIOR_RUNS * chance) / (runs + PRIOR_RUNS)
-        return chance
+        runs, gain = sum(t.runs for t in tallies.values()), sum(t.gain for t in tallies.values())
+        return min(1.0, chance + min(MOST_FOR_GAIN, GAIN_WORTH * max(gain, 0.0) / (runs + PRIOR_RUNS)))
 
     def cost(self, skill: Skill, stated: float) -> float:
         """The time it adds, in fits of a run's first model: the caller's estimate, moved by the runs."""

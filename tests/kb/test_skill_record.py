@@ -63,13 +63,20 @@ def test_a_record_for_sharing_holds_sums_alone(skills_command, tmp_path):
         "format": 1,
         "skills": {
             "good": {"dates": {"runs": 1, "wins": 1, "gain": 0.1, "cost": 0.5}},
-            "bad": {"dates": {"runs": 1, "wins": 0, "gain": -0.1, "cost": 0}},
+            "bad": {"dates": {"runs": 1, "wins": 0, "gain": 0, "cost": 0}},
             "starter": {"general": {"runs": 1, "wins": 1, "gain": 0.2, "cost": 0.5}},
         },
     }
     assert not user_record().exists()
     assert skills_command("learn", "runs/a", "--out", "runs/b/run.json")[0] == 2
     assert (tmp_path / "runs/b/run.json").read_text() == journal(0.3)
+
+
+def test_of_two_skills_that_win_as_often_the_one_that_gains_more_ranks_higher():
+    skill, small, large = Library.load().get("date-parts"), Record(), Record()
+    small.add(skill.name, "dates", Tally(40, 4, 0.002))
+    large.add(skill.name, "dates", Tally(40, 4, 0.08))
+    assert large.chance(skill, "dates") > small.chance(skill, "dates") + 0.05
 
 
 @given(st.lists(st.tuples(st.sampled_from(["dates", "groups", None]), st.booleans())))
