@@ -160,7 +160,7 @@ def compare(
     """Set runs side by side. Gains are those of the first; one solver's seeds are averaged."""
     from evaluation.compare import analysis
     from evaluation.compare.render import FORMATS, SUFFIXES
-    from prism.files import write_text
+    from prism.run.files import write_text
 
     if style not in FORMATS:
         fail(f"unknown format {style!r}; the formats are {', '.join(FORMATS)}.", 2)
@@ -184,7 +184,7 @@ def export(
 ) -> None:
     """Write the trajectories that a rule keeps, as chat-format JSON Lines for fine-tuning."""
     from evaluation import training
-    from prism.files import write_text
+    from prism.run.files import write_text
 
     lines = [json.dumps(example) + "\n" for example in training.export(runs, rule.upper())]
     if out:

@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from evaluation.model import Settings, Suite
-from prism.files import file_hash
+from prism.run.files import file_hash
 
 PACKAGES = ("evaluation", "prism", "profilers", "skills_kb")
 LIBRARIES = ("numpy", "pandas", "scikit-learn", "lightgbm")

@@ -13,7 +13,7 @@ from typing import Any
 from filelock import FileLock, Timeout
 
 from evaluation.model import Row
-from prism.files import write_json, write_text
+from prism.run.files import write_json, write_text
 from profilers.errors import InputError
 
 FORMAT = 1

@@ -15,7 +15,7 @@ from evaluation.launch import Delivery, Order
 from evaluation.machines import Machines
 from evaluation.model import Row, Score, Settings, Suite, Task
 from evaluation.results import Results
-from prism.files import write_bytes
+from prism.run.files import write_bytes
 
 
 def run_tasks(

@@ -10,12 +10,12 @@ from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeAlias
 
-from prism.config import configured
-from prism.context import Source
-from prism.folder import PREDICTION
 from prism.launch import launch
-from prism.record import read_record
-from prism.settings import Settings
+from prism.run.config import configured
+from prism.run.context import Source
+from prism.run.folder import PREDICTION
+from prism.run.record import read_record
+from prism.run.settings import Settings
 from profilers.errors import InputError
 
 if TYPE_CHECKING:
@@ -73,7 +73,7 @@ class Result:
 
     def _typed(self, table: pd.DataFrame, types: dict[str, Any]) -> pd.DataFrame:
         """Labels and keys take the types that the caller's DataFrames had, so that they compare equal."""
-        from prism.frames import restore_types
+        from prism.data.dtypes import restore_types
 
         return restore_types(table, self.record.get("layout", {}), types)
 

@@ -6,14 +6,14 @@ from contextlib import ExitStack
 from pathlib import Path
 from typing import Any
 
-from prism import folder
-from prism.clock import Clock
-from prism.context import RunContext, Source
-from prism.progress import Progress
-from prism.record import read_record, start_record
+from prism.run import folder
+from prism.run.clock import Clock
+from prism.run.context import RunContext, Source
+from prism.run.progress import Progress
+from prism.run.record import read_record, start_record
+from prism.run.settings import Settings
 from prism.sandbox import open_sandbox
 from prism.sandbox.resources import cores as available_cores
-from prism.settings import Settings
 from profilers.errors import InputError
 
 # Rounds have few trials and folds, so further cores do more as threads than as slots.
@@ -29,7 +29,7 @@ def launch(train: Source, test: Source | None, settings: Settings, started: floa
     name = train.resolve().name.split(".")[0] if isinstance(train, Path) else "table"
     competition = None
     if isinstance(train, Path) and train.is_dir():
-        from prism.kaggle import open_folder
+        from prism.data.kaggle import open_folder
 
         competition = open_folder(train, test, settings)
         train, test, settings = competition.train, competition.test, competition.settings
@@ -72,7 +72,7 @@ def carry_out(run: RunContext) -> None:
         run.sandbox.versions()  # A wrong address is found here, before anything is written.
     with ExitStack() as stack:
         if settings.model:
-            from prism.llm.author import connect
+            from prism.authors.llm.author import connect
 
             if not settings.follows_recipe:
                 run.require_isolation("Code written by an LLM")
@@ -87,8 +87,9 @@ def carry_out(run: RunContext) -> None:
 
 
 def search(run: RunContext) -> None:
-    from prism.delivery import Delivery
-    from prism.intake import load
+    from prism.agent.tasks import make_tasks
+    from prism.data.load import load
+    from prism.export.delivery import Delivery
     from profilers.vocabulary import CHALLENGES
     from skills_kb import Library, Record, Retriever
 
@@ -102,19 +103,20 @@ def search(run: RunContext) -> None:
     earlier = folder.read_start(run.folder, start) if settings.resume else None
     # The folds depend on the budget and the cores, and a resumed run must keep its folds.
     sized_for = earlier["sized_for"] if earlier else [settings.seconds, run.cores]
-    data = load(run, *sized_for)
+    data = load(run)
+    tasks = make_tasks(run, data, *sized_for)
     if not earlier:
         folder.clear_outputs(run.folder)
         folder.write_start(run.folder, {**start, "sized_for": sized_for})
-    delivery = Delivery(run, data)
+    delivery = Delivery(run, data, tasks)
     if not (run.folder / folder.SCRIPT).exists():
         delivery.write()
 
-    from prism.agent import Agent
+    from prism.agent.nodes import Agent
 
     # Under --trials the ranking must not depend on whether the index was warm.
     wait = settings.seconds * (0.5 if settings.trials else INDEX_WAIT)
     with Retriever(library, CHALLENGES.values(), wait=wait, record=Record.load(settings.record)) as retriever:
         if any(retriever.index.saved(query) is None for query in CHALLENGES.values()):
             run.progress("Indexing the skills; later runs reuse the index")
-        Agent(run, data, delivery, retriever, start).drive()
+        Agent(run, data, tasks, sized_for[0], delivery, retriever, start).drive()

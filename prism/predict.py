@@ -9,15 +9,15 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from prism.context import Source, may_run_untrusted, not_isolated
-from prism.delivery import combined
-from prism.files import file_hash
-from prism.folder import FIT, SCRIPT
-from prism.jobs import JobFailed, call, checked_predictions
-from prism.record import library_versions, read_record
+from prism.export.delivery import combined
+from prism.run.context import Source, may_run_untrusted, not_isolated
+from prism.run.files import file_hash
+from prism.run.folder import FIT, SCRIPT
+from prism.run.record import library_versions, read_record
 from prism.runtime.solution import repeated
 from prism.runtime.tables import labelled_rows, load_rows, load_training, prediction_table, unread_cells
 from prism.sandbox import Sandbox, open_sandbox
+from prism.trials.jobs import JobFailed, call, checked_predictions
 from profilers.errors import InputError
 from profilers.parsing import typed_frame
 

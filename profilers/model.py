@@ -6,7 +6,7 @@ from dataclasses import asdict, dataclass, field
 from typing import Any, Literal
 
 Kind = Literal["numeric", "numeric_text", "categorical", "text", "date", "identifier", "constant", "media"]
-Task = Literal["classification", "regression", "forecasting"]
+TaskKind = Literal["classification", "regression", "forecasting"]
 Modality = Literal["tabular", "tabular_text", "text", "time_series"]
 
 FEATURE_KINDS = ("numeric", "numeric_text", "categorical", "text", "date")
@@ -34,7 +34,7 @@ class Target:
     """One column to predict. `classes` are spelled as in the file; a label's code is its position."""
 
     name: str
-    task: Task
+    task: TaskKind
     metric: str
     rows: int
     classes: tuple[str, ...] = ()

@@ -11,7 +11,7 @@ import pandas as pd
 
 from profilers.errors import InputError
 from profilers.kinds import Cells, number_reading
-from profilers.model import Challenge, Target, Task
+from profilers.model import Challenge, Target, TaskKind
 from profilers.names import counted, words
 from profilers.parsing import NO_NUMBER, TRUTH_VALUES, parse_numbers, split_number, target_values
 from profilers.statistics import ramp, skewness
@@ -53,7 +53,7 @@ def describe_target(values: pd.Series, task: str | None, metric: str | None) -> 
         reading = {"decimal": values.attrs.get("decimal", "."), **reading}
         y = parse_numbers(values, reading)
         if task or not _look_like_classes(name, y[np.isfinite(y)]):
-            return _value_target(name, cast(Task, task or "regression"), metric or "r2", reading, y), y
+            return _value_target(name, cast(TaskKind, task or "regression"), metric or "r2", reading, y), y
     classes = _classes(values)
     if not classes:
         raise InputError(f"The target {name!r} is blank in every row.")
@@ -94,7 +94,7 @@ def _look_like_classes(name: str, y: np.ndarray) -> bool:
     return len(levels) <= 2 or (len(levels) <= min(10, len(y) / 2) and np.ptp(levels) <= 100)
 
 
-def _value_target(name: str, task: Task, metric: str, reading: dict, y: np.ndarray) -> Target:
+def _value_target(name: str, task: TaskKind, metric: str, reading: dict, y: np.ndarray) -> Target:
     known = y[np.isfinite(y)]
     if not len(known):
         raise InputError(f"The target {name!r} has no finite value.")

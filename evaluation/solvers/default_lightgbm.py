@@ -8,7 +8,7 @@ from lightgbm import LGBMClassifier, LGBMRegressor
 from evaluation import tables
 from evaluation.attempt import Attempt
 from evaluation.solvers.question import read_question
-from prism.files import write_text
+from prism.run.files import write_text
 
 
 def solve(attempt: Attempt) -> None:

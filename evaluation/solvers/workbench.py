@@ -17,9 +17,9 @@ import jinja2
 from evaluation.attempt import Attempt
 from evaluation.solvers import option
 from evaluation.solvers.question import read_question
-from prism.files import write_bytes, write_text
 from prism.llm.errors import Exhausted, OutOfTime, Refused
 from prism.llm.parsing import code_in, json_in
+from prism.run.files import write_bytes, write_text
 from prism.sandbox.scripts import ScriptResult, run_script
 
 PREDICTION = "prediction.csv"

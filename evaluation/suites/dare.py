@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from evaluation.model import Score, Settings, Suite, Task
-from prism.files import file_hash
+from prism.run.files import file_hash
 from profilers.errors import InputError
 
 QUESTIONS = "question_list.json"

@@ -15,7 +15,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from evaluation import tables
-from prism.files import file_hash, write_text
+from prism.run.files import file_hash, write_text
 from skills_kb import storage
 
 if TYPE_CHECKING:

@@ -13,8 +13,8 @@ from pathlib import Path
 
 from evaluation.attempt import ANSWER
 from evaluation.model import Row, Score, Settings, Suite, Task
-from prism.context import may_run_untrusted, not_isolated
-from prism.files import file_hash
+from prism.run.context import may_run_untrusted, not_isolated
+from prism.run.files import file_hash
 from prism.sandbox import Job, Outcome, Sandbox, open_sandbox
 from prism.sandbox.resources import cores
 from profilers.errors import InputError

@@ -13,7 +13,7 @@ import pandas as pd
 
 from evaluation.suites.dare import QUESTIONS, TIME_SERIES, is_folder_name, read_questions
 from evaluation.tables import ID
-from prism.files import write_json, write_text
+from prism.run.files import write_json, write_text
 from profilers.errors import InputError
 
 FEWEST_ROWS = 10

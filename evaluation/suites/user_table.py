@@ -9,8 +9,8 @@ from pathlib import Path
 import pandas as pd
 
 from evaluation.suites.make_task import Design, make_task
+from prism.run.settings import TASKS
 from prism.runtime.reading import read_table
-from prism.settings import TASKS
 from profilers import profile
 from profilers.dates import infer_dates
 from profilers.errors import InputError

@@ -20,7 +20,7 @@ def example(
     from sklearn.datasets import load_breast_cancer
     from sklearn.metrics import f1_score
 
-    from prism.folder import PREDICTION, new_folder
+    from prism.run.folder import PREDICTION, new_folder
     from profilers.errors import InputError
 
     out = out or new_folder("example")

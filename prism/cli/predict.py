@@ -29,10 +29,10 @@ def predict(
     table: options.Table = None,
 ) -> None:
     """Apply a run's saved fit to new rows."""
-    from prism.config import configured
-    from prism.folder import RECORD, REPORT, SCRIPT
     from prism.predict import predict_rows
-    from prism.record import read_record
+    from prism.run.config import configured
+    from prism.run.folder import RECORD, REPORT, SCRIPT
+    from prism.run.record import read_record
     from prism.runtime.reading import write_table
     from profilers.errors import InputError
 

@@ -38,9 +38,9 @@ def profile(
     dayfirst: options.DayFirst = None,
 ) -> None:
     """Show a table's column kinds, the task, and the challenges with their evidence."""
-    from prism.forecasting.timeline import profile_table
+    from prism.data.timeline import profile_table
+    from prism.run.settings import Settings
     from prism.runtime.reading import read_table
-    from prism.settings import Settings
 
     reading = options.reading_options(
         separator=separator,

@@ -120,11 +120,11 @@ def process_start() -> float:
 def start(
     train: Path, test: Path | None, flags: dict[str, Any], config: Path | None, started: float | None
 ) -> Path:
-    from prism.config import configured
     from prism.launch import launch
-    from prism.record import read_record
-    from prism.settings import Settings
-    from prism.summary import summary
+    from prism.report.terminal import summary
+    from prism.run.config import configured
+    from prism.run.record import read_record
+    from prism.run.settings import Settings
 
     folder = launch(train, test, Settings(**configured(flags, config)), started)
     print(summary(folder, read_record(folder)))

@@ -23,8 +23,8 @@ AllowUnisolated = Annotated[
 
 
 def open_checker(sandbox: str | None, allow_unisolated: bool, slots: int = 1) -> Checker:
-    from prism.config import configured
     from prism.conformance.check import Checker
+    from prism.run.config import configured
 
     chosen = configured({"sandbox": sandbox, "allow_unisolated": allow_unisolated or None})
     return Checker(slots, chosen.get("sandbox"), chosen.get("allow_unisolated", False))

@@ -116,7 +116,7 @@ def write_skills(distiller: Distiller, writer: Writer, limit: int) -> str | None
 
 
 def report(distiller: Distiller, folder: Path) -> None:
-    from prism.files import write_text
+    from prism.run.files import write_text
     from skills_kb.distill.distiller import drafts_page
 
     seen, drafts = distiller.recognised(), distiller.drafts()

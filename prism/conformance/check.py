@@ -12,10 +12,10 @@ from typing import Any, Literal
 
 import numpy as np
 
-from prism.blocks import as_function, parsed, source_fault
-from prism.export.bundle import bundle
-from prism.metrics import METRICS
 from prism.sandbox import Job, Sandbox, open_sandbox
+from prism.sandbox.bundle import bundle
+from prism.trials.pipeline import as_function, parsed, source_fault
+from prism.validation.metrics import METRICS
 from profilers.errors import InputError
 from profilers.vocabulary import CHALLENGES
 from skills_kb import Skill, SkillError

@@ -8,9 +8,9 @@ import re
 from collections.abc import Sequence
 from typing import Any
 
-from prism.blocks import Block, as_function
-from prism.choice import Choice, Pick
-from prism.export.bundle import bundle_parts
+from prism.ensemble.select import Ensemble, Member
+from prism.sandbox.bundle import bundle_parts
+from prism.trials.pipeline import Block, as_function
 
 WIDTH = 110
 RUNTIME = ("Ensemble", "Share", "Step", "command_line", "fit_share", "combine")
@@ -26,18 +26,20 @@ Read it from the top:
 '''
 
 
-def render(layout: dict[str, Any], choices: Sequence[Choice]) -> str:
-    blocks = [block for choice in choices for pick in choice.picks for block in pick.pipeline.blocks]
-    blocks += [block for choice in choices for block, _ in choice.adjustments]
+def render(layout: dict[str, Any], ensembles: Sequence[Ensemble]) -> str:
+    blocks = [
+        block for ensemble in ensembles for member in ensemble.members for block in member.pipeline.blocks
+    ]
+    blocks += [block for ensemble in ensembles for block, _ in ensemble.adjustments]
     names = function_names(blocks)
     imports, runtime = bundle_parts(("prism.runtime.solution",), RUNTIME)
-    ensembles = "".join(ensemble_text(choice, names) for choice in choices)
+    plan = "".join(ensemble_text(ensemble, names) for ensemble in ensembles)
     sections = [
         f"{HEADER}\n{imports}",
         banner("1. Blocks"),
         *(as_function(name, source).rstrip() for source, name in names.items()),
         banner("2. Plan"),
-        f"def plan() -> list[Ensemble]:\n    return [\n{ensembles}    ]",
+        f"def plan() -> list[Ensemble]:\n    return [\n{plan}    ]",
         f"LAYOUT = {literal(layout, 0, len('LAYOUT = '))}",
         banner("3. Runtime"),
         runtime.rstrip(),
@@ -67,20 +69,20 @@ def step_text(block: Block, names: dict[str, str]) -> str:
     return f"Step({flat(block.stage)}, {flat(block.name)}, {names[block.source]}, {flat(block.params)})"
 
 
-def share_text(pick: Pick, names: dict[str, str]) -> list[str]:
-    limit = "" if pick.rows is None else f", rows={pick.rows}"
-    steps = [f"    {step_text(block, names)}," for block in pick.pipeline.blocks]
-    return [f"Share(weight={pick.weight}, threads={pick.threads}{limit}, steps=[", *steps, "]),"]
+def share_text(member: Member, names: dict[str, str]) -> list[str]:
+    limit = "" if member.rows is None else f", rows={member.rows}"
+    steps = [f"    {step_text(block, names)}," for block in member.pipeline.blocks]
+    return [f"Share(weight={member.weight}, threads={member.threads}{limit}, steps=[", *steps, "]),"]
 
 
-def ensemble_text(choice: Choice, names: dict[str, str]) -> str:
-    problem = choice.problem
-    shares = [line for pick in choice.picks for line in share_text(pick, names)]
-    adjustments = [f"({step_text(b, names)}, {literal(state, 16, 40)})," for b, state in choice.adjustments]
-    lines = [f"target={literal(problem.target.spec(), 12, 7)},"]
+def ensemble_text(ensemble: Ensemble, names: dict[str, str]) -> str:
+    task = ensemble.task
+    shares = [line for member in ensemble.members for line in share_text(member, names)]
+    adjustments = [f"({step_text(b, names)}, {literal(state, 16, 40)})," for b, state in ensemble.adjustments]
+    lines = [f"target={literal(task.target.spec(), 12, 7)},"]
     for name, items in (("shares", shares), ("adjustments", adjustments)):
         lines += [f"{name}=[", *(f"    {item}" for item in items), "],"] if items else [f"{name}=[],"]
-    lines += [f"trivial={literal(problem.trivial().tolist(), 12, 8)},", f"ctx={literal(problem.ctx, 12, 4)},"]
+    lines += [f"trivial={literal(task.trivial().tolist(), 12, 8)},", f"ctx={literal(task.ctx, 12, 4)},"]
     return "        Ensemble(\n" + "".join(f"            {line}\n" for line in lines) + "        ),\n"
 
 

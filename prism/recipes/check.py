@@ -10,12 +10,12 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from prism.context import Source
 from prism.recipes.estimators import call, suggestion, task_of
 from prism.recipes.model import Join, Recipe, RecipeError
 from prism.recipes.script import write_script
+from prism.run.context import Source
+from prism.run.settings import Settings
 from prism.runtime.recipe import load, numeric_column, passes, table_names
-from prism.settings import Settings
 from profilers.names import require_columns
 from profilers.targets import CLASS_METRICS, VALUE_METRICS
 

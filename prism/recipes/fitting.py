@@ -8,18 +8,18 @@ from typing import Any, NamedTuple, cast
 import numpy as np
 import pandas as pd
 
-from prism.choice import Choice
-from prism.context import RunContext
-from prism.diagnostics import estimate
-from prism.folds import Fold, make_folds
-from prism.jobs import JobFailed, call, checked_predictions
-from prism.metrics import METRICS
-from prism.problem import Problem
+from prism.ensemble.select import Ensemble
 from prism.recipes.check import Plan
+from prism.report.diagnostics import estimate
+from prism.run.context import RunContext
 from prism.runtime.recipe import as_numbers, class_labels
 from prism.sandbox.job import Sandbox
-from prism.sizing import SPLITS
-from profilers.model import Target, Task
+from prism.trials.jobs import JobFailed, call, checked_predictions
+from prism.validation.folds import Fold, make_folds
+from prism.validation.metrics import METRICS
+from prism.validation.sizing import SPLITS
+from prism.validation.task import Task
+from profilers.model import Target, TaskKind
 
 # The user asked for the predictions, so the score gets only this share of the budget.
 VALIDATION_SHARE = 0.2
@@ -42,14 +42,14 @@ def fit_script(
     return Fitted(predictions, saved if isinstance(saved, bytes) else None, took)
 
 
-def problems_of(run: RunContext, plan: Plan) -> list[Problem]:
+def tasks_of(run: RunContext, plan: Plan) -> list[Task]:
     """One for each target. They share their folds, since the targets are fitted together."""
     layout, rows, group = plan.layout, plan.rows, run.settings.group
     weight = as_numbers(rows[layout["weight"]]).to_numpy() if layout["weight"] else None
     groups = pd.factorize(rows[group], use_na_sentinel=False)[0] if group else None
     kind = f"grouped by {group!r}" if group else "stratified"
     folds: list[Fold] = []
-    problems = []
+    tasks = []
     for name in layout["targets"]:
         labels, y = np.array([]), as_numbers(rows[name]).to_numpy()
         if layout["task"] == "classification":
@@ -57,26 +57,28 @@ def problems_of(run: RunContext, plan: Plan) -> list[Problem]:
         folds = folds or make_folds(
             y, stratify=bool(len(labels)), groups=groups, splits=SPLITS, repeats=1, seed=run.settings.seed
         )
-        target = Target(name, cast(Task, layout["task"]), layout["metric"], len(y), tuple(map(str, labels)))
+        target = Target(
+            name, cast(TaskKind, layout["task"]), layout["metric"], len(y), tuple(map(str, labels))
+        )
         validation = f"{len(folds)}-fold cross-validation ({kind}), on the rows that pass the filters"
         ctx = {"n_classes": len(labels)}
-        problems.append(Problem(target, rows, y, weight, folds, validation, ctx, len(y), 0.0))
-    return problems
+        tasks.append(Task(target, rows, y, weight, folds, validation, ctx, len(y), 0.0))
+    return tasks
 
 
-def _values(table: pd.DataFrame, problem: Problem) -> np.ndarray:
+def _values(table: pd.DataFrame, task: Task) -> np.ndarray:
     """A prediction table's columns for one target, as the metrics take them."""
-    name, classes = problem.name, problem.target.classes
+    name, classes = task.name, task.target.classes
     if not classes:
         values = as_numbers(table[name]).to_numpy()
-    elif problem.metric.probabilities:
+    elif task.metric.probabilities:
         values = table.reindex(columns=[f"{name}_{label}" for label in classes], fill_value=0).to_numpy(float)
     else:
         values = (table[name].to_numpy(str)[:, None] == np.array(classes)).astype(float)
     return checked_predictions(values, len(table), len(classes))
 
 
-def _out_of_fold(run: RunContext, plan: Plan, problems: list[Problem], seconds: float) -> list[np.ndarray]:
+def _out_of_fold(run: RunContext, plan: Plan, tasks: list[Task], seconds: float) -> list[np.ndarray]:
     layout = {"keys": [], "proba": METRICS[plan.layout["metric"]].probabilities}
     hidden = plan.rows.drop(columns=plan.layout["targets"])
 
@@ -84,35 +86,33 @@ def _out_of_fold(run: RunContext, plan: Plan, problems: list[Problem], seconds: 
         rows = {"table": plan.rows.iloc[fold.train], "rows": hidden.iloc[fold.valid]}
         payload = {"script": plan.script, "layout": layout, **rows}
         table = fit_script(run.sandbox, payload, seconds, run.clock.deadline).predictions
-        return [_values(table, problem) for problem in problems]
+        return [_values(table, task) for task in tasks]
 
     with ThreadPoolExecutor(run.sandbox.slots) as pool:
         try:
-            by_fold = list(pool.map(predict, problems[0].folds))
+            by_fold = list(pool.map(predict, tasks[0].folds))
         except KeyboardInterrupt:
             run.sandbox.cancel()
             raise
     return [np.concatenate(parts) for parts in zip(*by_fold, strict=True)]
 
 
-def estimates(
-    run: RunContext, plan: Plan, problems: list[Problem], fit_seconds: float
-) -> list[dict[str, Any]]:
+def estimates(run: RunContext, plan: Plan, tasks: list[Task], fit_seconds: float) -> list[dict[str, Any]]:
     """Each target's score and errors. The score is None, with a note, if it cannot be had."""
     allowed = min(VALIDATION_SHARE * run.clock.budget, run.clock.remaining)
-    if not problems[0].folds:
+    if not tasks[0].folds:
         cause = "there are too few rows"
-    elif fit_seconds * len(problems[0].folds) / run.sandbox.slots > allowed:
+    elif fit_seconds * len(tasks[0].folds) / run.sandbox.slots > allowed:
         cause = "that would take too much of the budget"
     else:
         run.progress("Cross-validating the recipe")
         try:
-            found = zip(problems, _out_of_fold(run, plan, problems, 2 * allowed), strict=True)
-            return [estimate(Choice(problem, predictions=values)) for problem, values in found]
+            found = zip(tasks, _out_of_fold(run, plan, tasks, 2 * allowed), strict=True)
+            return [estimate(Ensemble(task, predictions=values)) for task, values in found]
         except JobFailed as failure:
             cause = f"a fold failed ({last_line(failure)})"
     run.note(f"The recipe was not cross-validated, because {cause}.")
-    return [{"score": None, "spread": None, "fold_scores": [], "baseline": None} for _ in problems]
+    return [{"score": None, "spread": None, "fold_scores": [], "baseline": None} for _ in tasks]
 
 
 def last_line(failure: JobFailed) -> str:

@@ -7,18 +7,18 @@ from typing import Any, TypeVar
 
 import pandas as pd
 
-from prism.context import RunContext
-from prism.jobs import JobFailed
-from prism.llm import drafts
-from prism.llm.claims import listed
+from prism.authors.llm import drafts
+from prism.authors.llm.claims import listed
+from prism.authors.llm.facts import LIBRARIES, figure, shortened
 from prism.llm.conversation import Unusable, converse
 from prism.llm.errors import LLMError
-from prism.llm.facts import LIBRARIES, figure, shortened
 from prism.llm.parsing import fenced, json_in
 from prism.llm.privacy import without_values
 from prism.llm.templates import render
 from prism.recipes.model import Reading, RecipeError, validated
+from prism.run.context import RunContext
 from prism.runtime.recipe import NotNumeric, table_names
+from prism.trials.jobs import JobFailed
 from profilers.errors import InputError
 
 T = TypeVar("T")

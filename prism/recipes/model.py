@@ -11,7 +11,7 @@ from typing import Annotated, Any, Literal, Self
 import yaml
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field, JsonValue, ValidationError, model_validator
 
-from prism.blocks import source_fault
+from prism.trials.pipeline import source_fault
 from profilers.errors import InputError
 
 Number = int | Annotated[float, Field(allow_inf_nan=False)]

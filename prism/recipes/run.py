@@ -10,20 +10,20 @@ from typing import Any
 
 import pandas as pd
 
-from prism import folder
-from prism.blocks import Block
-from prism.context import RunContext, Source
-from prism.files import write_bytes, write_text
-from prism.jobs import JobFailed
 from prism.predict import JOB_SECONDS, SavedRun, training_source
-from prism.problem import Problem
 from prism.recipes.check import Plan, check_recipe, survey
-from prism.recipes.fitting import Fitted, estimates, fit_script, last_line, problems_of
+from prism.recipes.fitting import Fitted, estimates, fit_script, last_line, tasks_of
 from prism.recipes.model import Reading, as_yaml, parse_recipe, read_prose
-from prism.record import base_record, write_record
+from prism.run import folder
+from prism.run.context import RunContext, Source
+from prism.run.files import write_bytes, write_text
+from prism.run.record import base_record, write_record
 from prism.runtime.reading import write_table
 from prism.runtime.recipe import load
 from prism.sandbox.job import Sandbox
+from prism.trials.jobs import JobFailed
+from prism.trials.pipeline import Block
+from prism.validation.task import Task
 from profilers.errors import InputError
 from profilers.names import require_columns
 
@@ -67,9 +67,9 @@ def follow(run: RunContext) -> None:
     for note in result.reading.notes:
         run.note(note)
     _deliver(run, result)
-    problems = problems_of(run, result.plan)
-    scores = estimates(run, result.plan, problems, result.fitted.seconds)
-    write_record(run.folder, _record(run, reader, result, problems, scores))
+    tasks = tasks_of(run, result.plan)
+    scores = estimates(run, result.plan, tasks, result.fitted.seconds)
+    write_record(run.folder, _record(run, reader, result, tasks, scores))
 
 
 def _read_and_fit(run: RunContext) -> tuple[str, Result]:
@@ -157,7 +157,7 @@ def _deliver(run: RunContext, result: Result) -> None:
 
 
 def _record(
-    run: RunContext, reader: str, result: Result, problems: list[Problem], scores: list[dict[str, Any]]
+    run: RunContext, reader: str, result: Result, tasks: list[Task], scores: list[dict[str, Any]]
 ) -> dict[str, Any]:
     plan = result.plan
     author = "llm" if reader == "llm" else "user"
@@ -168,17 +168,17 @@ def _record(
     }
     targets = [
         {
-            **{"name": problem.name, "task": problem.target.task, "spec": problem.target.spec()},
-            **{"metric": problem.metric.name, "metric_label": problem.metric.label},
-            **{"higher_is_better": problem.metric.higher_is_better, "validation": problem.validation},
+            **{"name": task.name, "task": task.target.task, "spec": task.target.spec()},
+            **{"metric": task.metric.name, "metric_label": task.metric.label},
+            **{"higher_is_better": task.metric.higher_is_better, "validation": task.validation},
             **{"rows": len(plan.rows), "members": [member], "adjustments": [], "importance": None},
             **figures,
         }
-        for problem, figures in zip(problems, scores, strict=True)
+        for task, figures in zip(tasks, scores, strict=True)
     ]
-    outputs = [{"name": p.name, "holds": "label" if p.classes else "value"} for p in problems]
+    outputs = [{"name": p.name, "holds": "label" if p.classes else "value"} for p in tasks]
     if plan.layout["proba"]:
-        target = problems[0].target
+        target = tasks[0].target
         outputs += [{"name": f"{target.name}_{label}", "holds": "probability"} for label in target.classes]
     return {
         **base_record(run, "recipe", "done"),

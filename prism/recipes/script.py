@@ -6,10 +6,10 @@ import pprint
 import textwrap
 from typing import Any
 
-from prism.blocks import as_function
-from prism.export.bundle import bundle_parts
 from prism.recipes.estimators import call
 from prism.recipes.model import Group, Recipe
+from prism.sandbox.bundle import bundle_parts
+from prism.trials.pipeline import as_function
 
 _SCALERS = {
     "standard": "StandardScaler",

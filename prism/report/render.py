@@ -10,11 +10,11 @@ from typing import Any
 
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 
-from prism.files import write_text
-from prism.folder import OUTPUTS, REPORT, SCRIPT
-from prism.record import read_record
 from prism.report.content import page_content
 from prism.report.scales import beside, figure
+from prism.run.files import write_text
+from prism.run.folder import OUTPUTS, REPORT, SCRIPT
+from prism.run.record import read_record
 
 PYTHON_TOKEN = re.compile(
     r"(?P<comment>#.*)"

@@ -6,11 +6,12 @@ import sys
 import numpy as np
 import pandas as pd
 
-from prism.clock import Clock
-from prism.context import RunContext
-from prism.intake import load
-from prism.progress import Progress
-from prism.settings import Settings
+from prism.agent.tasks import make_tasks
+from prism.data.load import load
+from prism.run.clock import Clock
+from prism.run.context import RunContext
+from prism.run.progress import Progress
+from prism.run.settings import Settings
 
 PRISM = [sys.executable, "-m", "prism"]
 
@@ -36,8 +37,8 @@ def prism(*arguments, **options):
     return subprocess.run([*PRISM, *map(str, arguments)], capture_output=True, text=True, **options)
 
 
-def open_problem(table, target, sandbox, folder, **options):
+def open_task(table, target, sandbox, folder, **options):
     settings = Settings(target=target, quiet=True, budget=600, **options)
     clock = Clock(settings.seconds)
     run = RunContext(settings, table, None, folder, clock, Progress(clock, True), sandbox, 1)
-    return run, load(run, settings.seconds, 1).problems[0]
+    return run, make_tasks(run, load(run), settings.seconds, 1)[0]

@@ -108,41 +108,41 @@ def simple(rows=200):
     return pd.DataFrame({"x": x[0], "y": x[0] + x[1]})
 
 
-def split_across_folds(problem, values):
-    return any(set(values[fold.train]) & set(values[fold.valid]) for fold in problem.folds)
+def split_across_folds(task, values):
+    return any(set(values[fold.train]) & set(values[fold.valid]) for fold in task.folds)
 
 
 def test_five_positives_in_555_reach_every_fold(tmp_path):
     run = take_in(tmp_path, simple(555).assign(y=np.arange(555) < 5), target="y")
-    assert all(run.problem.y[part].any() for fold in run.problem.folds for part in (fold.train, fold.valid))
+    assert all(run.task.y[part].any() for fold in run.task.folds for part in (fold.train, fold.valid))
     assert "Rare classes of 'y'" in run.notes and "'True'" in run.notes
 
 
 def test_repeated_rows_share_a_fold_when_the_test_rows_are_new(tmp_path):
     table = pd.concat([simple()] * 2, ignore_index=True)
     run = take_in(tmp_path, table, simple(50)[["x"]] + 0.001, target="y")
-    assert not split_across_folds(run.problem, table["x"].to_numpy())
+    assert not split_across_folds(run.task, table["x"].to_numpy())
 
 
 @pytest.mark.parametrize(("name", "options"), [("customer", {}), ("batch", {"group": "batch"})])
 def test_a_groups_rows_share_a_fold(tmp_path, name, options):
     table = simple().assign(**{name: np.arange(200) // 5})
     run = take_in(tmp_path, table, target="y", **options)
-    assert not split_across_folds(run.problem, table[name].to_numpy()) and list(run.problem.X) == ["x"]
+    assert not split_across_folds(run.task, table[name].to_numpy()) and list(run.task.X) == ["x"]
 
 
 def test_a_leak_is_kept_with_a_warning_until_it_is_dropped_and_an_id_is_no_feature(tmp_path):
     table = simple().sort_values("y").assign(row_id=range(200), refund=lambda t: 3 * t["y"])
     run = take_in(tmp_path, table, table.drop(columns="y"), target="y")
-    assert list(run.problem.X) == ["x", "refund"] and "'refund'" in run.warnings and "--drop" in run.warnings
+    assert list(run.task.X) == ["x", "refund"] and "'refund'" in run.warnings and "--drop" in run.warnings
     run = take_in(tmp_path, table, table.drop(columns="y"), target="y", drop="refund")
-    assert list(run.problem.X) == ["x"] and not run.warnings and list(run.prediction) == ["row_id", "y"]
+    assert list(run.task.X) == ["x"] and not run.warnings and list(run.prediction) == ["row_id", "y"]
 
 
 def test_weights_count_in_the_prediction_and_are_no_feature(tmp_path):
     table = simple().assign(y=[0.5, 10.5] * 100, w=[9, 1] * 100)
     run = take_in(tmp_path, table, table[["x"]], target="y", weight="w")
-    assert list(run.problem.X) == ["x"] and float(run.prediction["y"][0]) == pytest.approx(1.5)
+    assert list(run.task.X) == ["x"] and float(run.prediction["y"][0]) == pytest.approx(1.5)
     with pytest.raises(InputError, match="'w' has 200 blank, negative"):
         take_in(tmp_path, table.assign(w=-1), target="y", weight="w")
 

@@ -2,8 +2,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from prism.blocks import Block, Pipeline, as_function, source_fault
 from prism.export.script import literal
+from prism.trials.pipeline import Block, Pipeline, as_function, source_fault
 
 plain_data = st.recursive(
     st.none() | st.booleans() | st.integers() | st.floats(allow_nan=False) | st.text(),

@@ -2,8 +2,8 @@ import numpy as np
 from hypothesis import given
 from hypothesis import strategies as st
 
-from prism.folds import make_folds
-from prism.sizing import size_search
+from prism.validation.folds import make_folds
+from prism.validation.sizing import size_search
 
 
 @given(st.integers(0, 10_000), st.integers(2, 200), st.booleans(), st.booleans())

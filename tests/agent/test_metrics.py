@@ -4,7 +4,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from sklearn import metrics as sk
 
-from prism.metrics import METRICS
+from prism.validation.metrics import METRICS
 
 seeds = st.integers(0, 10_000)
 

@@ -7,16 +7,16 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from prism.authors import skill_block
-from prism.blending import blend
-from prism.blocks import Block, Pipeline
-from prism.choice import choose, convincing
-from prism.costs import Costs
-from prism.journal import Journal, Proposal, Trial
-from prism.judge import Judge
-from prism.trials import TrialRunner
+from prism.authors.base import skill_block
+from prism.ensemble.greedy import blend
+from prism.ensemble.select import choose, convincing
+from prism.trials.costs import Costs
+from prism.trials.journal import Journal, Proposal, Trial
+from prism.trials.judge import Judge
+from prism.trials.pipeline import Block, Pipeline
+from prism.trials.runner import TrialRunner
 from skills_kb import Library, Record
-from tests.agent.parts import houses, open_problem
+from tests.agent.parts import houses, open_task
 
 # It searches its whole process for marked labels, leaves a note for later jobs, and reports by failing.
 SPY = """
@@ -56,10 +56,10 @@ def build(ctx):
 """
 
 
-def attempt(run, problem, *blocks, fold_limit=120, runner=None):
+def attempt(run, task, *blocks, fold_limit=120, runner=None):
     runner = runner or TrialRunner(run)
     proposal = Proposal(Pipeline(blocks), "first")
-    return runner.trial(problem, proposal, fold_limit=fold_limit, deadline=run.clock.deadline)
+    return runner.trial(task, proposal, fold_limit=fold_limit, deadline=run.clock.deadline)
 
 
 def model(body):
@@ -78,8 +78,8 @@ def test_shuffled_labels_score_at_chance(sandbox, tmp_path, library, features):
     shops = ["".join(letters) for letters in rng.choice(list("abcdefghi"), (2000, 3))]
     table = pd.DataFrame({"shop": shops, "x": rng.normal(size=2000), "z": rng.normal(size=2000)})
     table["y"] = rng.permutation(np.where(table["x"] > 0, "a", "b"))
-    run, problem = open_problem(table, "y", sandbox, tmp_path, metric="roc_auc")
-    trial = attempt(run, problem, *(skill_block(library.get(name)) for name in (*features, "lightgbm")))
+    run, task = open_task(table, "y", sandbox, tmp_path, metric="roc_auc")
+    trial = attempt(run, task, *(skill_block(library.get(name)) for name in (*features, "lightgbm")))
     assert trial.score == pytest.approx(0.5, abs=0.05)
 
 
@@ -93,9 +93,9 @@ def test_a_block_finds_no_validation_label_other_fold_file_or_variable(tmp_path,
     with open_sandbox(1) as sandbox:
         if not sandbox.isolation.isolates:
             pytest.skip("no isolating sandbox works on this machine")
-        run, problem = open_problem(tmp_path / "train.csv", "y", sandbox, tmp_path, task="regression")
-        assert not attempt(run, problem, model("return np.zeros(len(X))")).failed
-        errors = [attempt(run, problem, spy).error for _ in range(2)]
+        run, task = open_task(tmp_path / "train.csv", "y", sandbox, tmp_path, task="regression")
+        assert not attempt(run, task, model("return np.zeros(len(X))")).failed
+        errors = [attempt(run, task, spy).error for _ in range(2)]
     for error in errors:
         report = json.loads(error.rpartition("ValueError: ")[2])
         assert report == {"own": 40, "others": 0, "notes": [], "file": None, "key": None}
@@ -111,59 +111,55 @@ def test_a_block_finds_no_validation_label_other_fold_file_or_variable(tmp_path,
     ],
 )
 def test_a_broken_block_costs_one_trial(sandbox, tmp_path, body, status):
-    run, problem = open_problem(houses(40), "price", sandbox, tmp_path)
+    run, task = open_task(houses(40), "price", sandbox, tmp_path)
     runner = TrialRunner(run)
     limit = 0.5 if status == "timeout" else 120
-    assert attempt(run, problem, model(body), fold_limit=limit, runner=runner).status == status
-    assert attempt(run, problem, model("return np.zeros(len(X))"), runner=runner).status == "scored"
+    assert attempt(run, task, model(body), fold_limit=limit, runner=runner).status == status
+    assert attempt(run, task, model("return np.zeros(len(X))"), runner=runner).status == "scored"
 
 
-def noisy_trial(problem, noise, number):
-    predictions = problem.truth + np.random.default_rng(number).normal(0, noise, len(problem.truth))
+def noisy_trial(task, noise, number):
+    predictions = task.truth + np.random.default_rng(number).normal(0, noise, len(task.truth))
     proposal = Proposal(Pipeline((Block("model", "m", str(number)),)), "add")
-    return Trial(
-        problem.name, proposal, "scored", number, loss=problem.loss(predictions), predictions=predictions
-    )
+    return Trial(task.name, proposal, "scored", number, loss=task.loss(predictions), predictions=predictions)
 
 
 def test_a_real_gain_is_kept_and_noise_seldom_is(sandbox, tmp_path):
-    _, problem = open_problem(houses(400), "price", sandbox, tmp_path)
-    pairs = [(noisy_trial(problem, 5, n), noisy_trial(problem, 5, n + 100)) for n in range(40)]
-    assert sum(Judge(problem, old, old.predictions).assess(new).kept for old, new in pairs) <= 8
+    _, task = open_task(houses(400), "price", sandbox, tmp_path)
+    pairs = [(noisy_trial(task, 5, n), noisy_trial(task, 5, n + 100)) for n in range(40)]
+    assert sum(Judge(task, old, old.predictions).assess(new).kept for old, new in pairs) <= 8
     base = pairs[0][0]
-    assert Judge(problem, base, base.predictions).assess(noisy_trial(problem, 4, 7)).kept
+    assert Judge(task, base, base.predictions).assess(noisy_trial(task, 4, 7)).kept
 
 
 def test_the_blend_mixes_independent_models_and_leaves_out_a_bad_one(sandbox, tmp_path):
-    _, problem = open_problem(houses(400), "price", sandbox, tmp_path)
-    trials = [noisy_trial(problem, noise, n) for n, noise in enumerate([5, 5, 50], 1)]
-    mix = blend(problem, trials)
+    _, task = open_task(houses(400), "price", sandbox, tmp_path)
+    trials = [noisy_trial(task, noise, n) for n, noise in enumerate([5, 5, 50], 1)]
+    mix = blend(task, trials)
     assert {trial.id for trial in mix.trials} == {1, 2}
-    assert problem.loss(mix.predictions) < 0.7 * min(trial.loss for trial in trials)
+    assert task.loss(mix.predictions) < 0.7 * min(trial.loss for trial in trials)
 
 
 def test_one_outlier_chooses_neither_the_blend_nor_a_postprocess_block(sandbox, tmp_path):
-    _, problem = open_problem(houses(1000), "price", sandbox, tmp_path)
-    good, lucky = noisy_trial(problem, 1, 1), noisy_trial(problem, 3, 2)
-    middling = noisy_trial(problem, 2, 3)
+    _, task = open_task(houses(1000), "price", sandbox, tmp_path)
+    good, lucky = noisy_trial(task, 1, 1), noisy_trial(task, 3, 2)
+    middling = noisy_trial(task, 2, 3)
     for trial in (good, middling):
         trial.predictions[0] += 300
-    trials = [replace(t, loss=problem.loss(t.predictions)) for t in (good, lucky, middling)]
+    trials = [replace(t, loss=task.loss(t.predictions)) for t in (good, lucky, middling)]
     assert trials[1].loss < trials[0].loss
-    assert blend(problem, trials).trials[0].id == good.id
+    assert blend(task, trials).trials[0].id == good.id
 
     def accepted(after):
-        return convincing(
-            problem, after, good.predictions, problem.score_gain(after, good.predictions), False
-        )
+        return convincing(task, after, good.predictions, task.score_gain(after, good.predictions), False)
 
     assert not accepted(lucky.predictions)
-    assert accepted(np.r_[good.predictions[0], problem.truth[1:]])
+    assert accepted(np.r_[good.predictions[0], task.truth[1:]])
 
 
 def test_a_trial_that_ended_in_mid_round_survives_a_kill(sandbox, tmp_path):
-    _, problem = open_problem(houses(40), "price", sandbox, tmp_path)
-    trial = noisy_trial(problem, 1, 1)
+    _, task = open_task(houses(40), "price", sandbox, tmp_path)
+    trial = noisy_trial(task, 1, 1)
     Journal(tmp_path / "trials").hold(trial)
     journal = Journal(tmp_path / "trials")
     assert journal.trials == []
@@ -173,14 +169,14 @@ def test_a_trial_that_ended_in_mid_round_survives_a_kill(sandbox, tmp_path):
 
 
 def test_a_block_that_changes_nothing_fits_no_model(sandbox, tmp_path):
-    run, problem = open_problem(houses(40), "price", sandbox, tmp_path)
+    run, task = open_task(houses(40), "price", sandbox, tmp_path)
     runner, unseeded = TrialRunner(run), model("return np.frombuffer(os.urandom(len(X)), 'u1') * 1.0")
-    base = attempt(run, problem, unseeded, runner=runner)
+    base = attempt(run, task, unseeded, runner=runner)
     for returned, same in [("X", True), ("X.assign(more=1.0)", False)]:
         source = f"class Step:\n    fit_transform = transform = lambda self, X, y=None: {returned}\n"
         block = Block("features", "step", source + "def build(ctx): return Step()")
         proposal = Proposal(base.pipeline.with_block(block), "add", block)
-        trial = runner.trial(problem, proposal, fold_limit=120, deadline=run.clock.deadline, base=base)
+        trial = runner.trial(task, proposal, fold_limit=120, deadline=run.clock.deadline, base=base)
         assert np.array_equal(trial.predictions, base.predictions) == same
 
 
@@ -188,10 +184,10 @@ def test_a_block_that_changes_nothing_fits_no_model(sandbox, tmp_path):
 def test_a_pipeline_too_slow_for_all_rows_is_chosen_only_if_far_better(
     sandbox, tmp_path, library, slow_noise, chosen
 ):
-    run, problem = open_problem(houses(400), "price", sandbox, tmp_path)
-    problem = replace(problem, total_rows=32_000, sampled=True)
-    quick, slow = noisy_trial(problem, 5, 1), noisy_trial(problem, slow_noise, 2)
+    run, task = open_task(houses(400), "price", sandbox, tmp_path)
+    task = replace(task, total_rows=32_000, sampled=True)
+    quick, slow = noisy_trial(task, 5, 1), noisy_trial(task, slow_noise, 2)
     trials = [replace(quick, fold_seconds=0.01), replace(slow, fold_seconds=1.0)]
-    pick, *_ = choose(run, Costs(run, library, Journal(tmp_path), Record()), problem, trials, 30).picks
+    pick, *_ = choose(run, Costs(run, library, Journal(tmp_path), Record()), task, trials, 30).members
     assert pick.trial == chosen
     assert pick.rows is None if chosen == 1 else 400 < pick.rows < 32_000

@@ -3,10 +3,10 @@
 import numpy as np
 import pandas as pd
 
-from prism.authors import skill_block
-from prism.jobs import shipped
+from prism.authors.base import skill_block
 from prism.runtime.jobs import load_steps
 from prism.runtime.stages import Member
+from prism.trials.jobs import shipped
 from tests.reading.intake import take_in
 
 
@@ -34,13 +34,13 @@ def intake(folder, train, test=None, target="sales", **options):
     )
 
 
-def member(library, problem, *names):
+def member(library, task, *names):
     blocks = [skill_block(library.get(name)) for name in names]
-    return Member(load_steps(shipped(blocks)), {**problem.ctx, "threads": 1})
+    return Member(load_steps(shipped(blocks)), {**task.ctx, "threads": 1})
 
 
 def forecast(library, found, name=None):
     """What one skill, by default the floor, predicts for the rows asked for."""
-    problem = found.problem
-    fitted = member(library, problem, name or problem.floor).fit(*found.data.training(problem))
+    task = found.task
+    fitted = member(library, task, name or task.floor).fit(*found.data.training(task))
     return fitted.predict(found.data.X_new)

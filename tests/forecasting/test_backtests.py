@@ -6,13 +6,13 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from prism.authors import skill_block
-from prism.blending import blend
-from prism.blocks import Pipeline
-from prism.forecasting.folds import rolling_folds
-from prism.forecasting.intervals import intervals
-from prism.journal import Proposal, Trial
-from prism.trials import fold_data
+from prism.authors.base import skill_block
+from prism.ensemble.greedy import blend
+from prism.ensemble.intervals import intervals
+from prism.trials.journal import Proposal, Trial
+from prism.trials.pipeline import Pipeline
+from prism.trials.runner import fold_data
+from prism.validation.rolling import rolling_folds
 from tests.forecasting.series import forecast, intake, member, shops
 
 
@@ -33,10 +33,10 @@ def test_backtests_are_as_long_as_the_horizon_and_skip_its_gap(tmp_path):
         table[table["date"] < "2023-01-01"],
         table[table["date"].between("2023-01-11", "2023-01-30")],
     )
-    problem = intake(tmp_path, train, test[["date", "shop"]]).problem
-    assert len(problem.folds) >= 3
-    for train, valid in problem.folds:
-        ahead = (problem.X["date"][valid] - problem.X["date"][train].max()).dt.days
+    task = intake(tmp_path, train, test[["date", "shop"]]).task
+    assert len(task.folds) >= 3
+    for train, valid in task.folds:
+        ahead = (task.X["date"][valid] - task.X["date"][train].max()).dt.days
         assert (ahead.min(), ahead.max()) == (11, 30)
 
 
@@ -45,14 +45,14 @@ def test_nothing_after_an_origin_reaches_a_folds_features(tmp_path, library):
     table = shops(450).assign(price=np.arange(900) % 11 + 0.5, visitors=lambda t: t["sales"] * 2)
     train, test = table[table["date"] < "2023-03-10"], table[table["date"] >= "2023-03-10"]
     test = test[["date", "shop", "price"]]
-    before = intake(tmp_path, train, test).problem
+    before = intake(tmp_path, train, test).task
     assert "visitors" not in before.X
     fold = before.folds[1]
     origin, end = (str(before.X["date"][rows].max().date()) for rows in fold)
     changed = train.copy()
     changed.loc[train["date"] > origin, ["sales", "visitors"]] *= 7
     changed.loc[train["date"] > end, "price"] += 100
-    after = intake(tmp_path, changed, test).problem
+    after = intake(tmp_path, changed, test).task
     assert not np.array_equal(before.y[fold.valid], after.y[fold.valid])
     assert before.ctx["series"] == after.ctx["series"]
 
@@ -61,9 +61,9 @@ def test_nothing_after_an_origin_reaches_a_folds_features(tmp_path, library):
     for skill in skills:
         names = [skill.name] if skill.stage == "model" else [skill.name, "known-future-regression"]
         seen = []
-        for problem in (before, after):
-            X, y, weight, X_valid = fold_data(problem, 1)
-            fitted = member(library, problem, *names).fit(X, y, weight)
+        for task in (before, after):
+            X, y, weight, X_valid = fold_data(task, 1)
+            fitted = member(library, task, *names).fit(X, y, weight)
             seen.append((fitted.features.transform(X_valid), fitted.predict(X_valid)))
         pd.testing.assert_frame_equal(seen[0][0], seen[1][0], obj=skill.name)
         np.testing.assert_array_equal(seen[0][1], seen[1][1], skill.name)
@@ -75,30 +75,28 @@ def test_time_orders_the_folds_of_a_classification(tmp_path):
     train = (
         shops().sample(frac=1, random_state=0).assign(busy=lambda t: np.where(t["sales"] > 200, "yes", "no"))
     )
-    problem = intake(tmp_path, train, target="busy", task=None, time="date").problem
-    assert (problem.target.task, problem.floor, len(problem.y)) == ("classification", "lightgbm", 400)
-    assert len(problem.folds) == 3
-    assert all(
-        problem.X["date"][train].max() < problem.X["date"][valid].min() for train, valid in problem.folds
-    )
+    task = intake(tmp_path, train, target="busy", task=None, time="date").task
+    assert (task.target.task, task.floor, len(task.y)) == ("classification", "lightgbm", 400)
+    assert len(task.folds) == 3
+    assert all(task.X["date"][train].max() < task.X["date"][valid].min() for train, valid in task.folds)
 
 
-def leader(library, problem, errors):
+def leader(library, task, errors):
     """The heaviest member when the floor has these errors, and a rival 0.6 times as much."""
     trials = []
-    for number, (name, share) in enumerate([(problem.floor, 1), ("last-value", 0.6)]):
-        predictions = problem.truth + share * errors
+    for number, (name, share) in enumerate([(task.floor, 1), ("last-value", 0.6)]):
+        predictions = task.truth + share * errors
         proposal = Proposal(Pipeline((skill_block(library.get(name)),)), "floor")
-        loss = problem.loss(predictions)
-        trials.append(Trial(problem.name, proposal, "scored", id=number, loss=loss, predictions=predictions))
-    return blend(problem, trials).trials[0].pipeline.model.name
+        loss = task.loss(predictions)
+        trials.append(Trial(task.name, proposal, "scored", id=number, loss=loss, predictions=predictions))
+    return blend(task, trials).trials[0].pipeline.model.name
 
 
 def test_a_rival_needs_independent_errors_to_displace_the_default(tmp_path, library):
-    problem = intake(tmp_path, shops(names="A"), horizon=50).problem
-    noise = np.random.default_rng(0).normal(size=len(problem.truth))
-    assert leader(library, problem, noise) == "last-value"
-    assert leader(library, problem, np.ones_like(noise)) == "structural-trend"
+    task = intake(tmp_path, shops(names="A"), horizon=50).task
+    noise = np.random.default_rng(0).normal(size=len(task.truth))
+    assert leader(library, task, noise) == "last-value"
+    assert leader(library, task, np.ones_like(noise)) == "structural-trend"
 
 
 def test_intervals_cover_what_they_claim_and_widen_with_distance(tmp_path, library):
@@ -106,12 +104,12 @@ def test_intervals_cover_what_they_claim_and_widen_with_distance(tmp_path, libra
     table = shops(220, [f"s{n}" for n in range(40)]).assign(sales=steps.cumsum(axis=1).ravel())
     later = table["date"] >= table["date"][200]
     found = intake(tmp_path, table[~later], table[later][["date", "shop"]])
-    problem, truth = found.problem, table["sales"][later].to_numpy()
-    folds = (fold_data(problem, number) for number in range(len(problem.folds)))
+    task, truth = found.task, table["sales"][later].to_numpy()
+    folds = (fold_data(task, number) for number in range(len(task.folds)))
     backtested = np.concatenate(
-        [member(library, problem, "last-value").fit(*f[:3]).predict(f[3]) for f in folds]
+        [member(library, task, "last-value").fit(*f[:3]).predict(f[3]) for f in folds]
     )
-    bounds = intervals(problem, backtested, found.data.X_new, forecast(library, found, "last-value"))
+    bounds = intervals(task, backtested, found.data.X_new, forecast(library, found, "last-value"))
     for level in (80, 95):
         inside = (bounds[f"lower_{level}"] <= truth) & (truth <= bounds[f"upper_{level}"])
         assert inside.mean() == pytest.approx(level / 100, abs=0.07)

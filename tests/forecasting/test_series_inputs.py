@@ -42,7 +42,7 @@ def test_keys_are_found_and_come_back_as_requested(tmp_path, library):
     train = shops(layout="%Y/%m/%d").sample(frac=1, random_state=0)
     test = pd.DataFrame({"shop": ["B", "007", "B"], "date": ["2022/7/25", "2022/7/23", "2022/7/23"]})
     found = intake(tmp_path, train, test)
-    assert (found.problem.ctx["time"], found.problem.ctx["entities"]) == ("date", ["shop"])
+    assert (found.task.ctx["time"], found.task.ctx["entities"]) == ("date", ["shop"])
     assert found.prediction[["shop", "date"]].equals(test)
     assert forecast(library, found) == pytest.approx([281, 160, 321], rel=0.06)
 
@@ -52,17 +52,15 @@ def test_day_and_month_that_cannot_be_told_apart_are_asked_about(tmp_path):
     with pytest.raises(InputError, match="--dayfirst"):
         intake(tmp_path, train, horizon=1)
     assert "--dayfirst" in intake(tmp_path, train, horizon=1, unattended=True).warnings
-    assert intake(tmp_path, train, horizon=1, dayfirst=True).problem.X["period"][0] == pd.Timestamp(
-        "2010-01-04"
-    )
+    assert intake(tmp_path, train, horizon=1, dayfirst=True).task.X["period"][0] == pd.Timestamp("2010-01-04")
 
 
 def test_repeats_in_one_series_are_averaged_with_a_note(tmp_path):
     train = shops(30)
     extra = train.iloc[[0]].assign(sales=train["sales"][0] + 10)
     found = intake(tmp_path, pd.concat([train, extra]), time="date", entity="shop", horizon=1)
-    assert len(found.problem.y) == 60
-    assert found.problem.y[0] == pytest.approx(train["sales"][0] + 5)
+    assert len(found.task.y) == 60
+    assert found.task.y[0] == pytest.approx(train["sales"][0] + 5)
     assert "averaged" in found.notes
 
 
@@ -73,8 +71,8 @@ def test_events_with_their_own_features_keep_their_rows(tmp_path, library):
     )
     table["sales"] = 3 * table["size"]
     found = intake(tmp_path, table[:250], table[250:].drop(columns="sales"), time="date")
-    assert len(found.problem.y) == 250
-    assert "event-table" in found.problem.ctx["challenges"]
+    assert len(found.task.y) == 250
+    assert "event-table" in found.task.ctx["challenges"]
     assert forecast(library, found) == pytest.approx(table["sales"][250:], abs=0.01)
 
 
@@ -100,20 +98,20 @@ def test_every_forecaster_answers_odd_requests_sensibly(tmp_path, library):
 def test_resampling(tmp_path, rule, rows, first):
     train = pd.DataFrame({"period": pd.date_range("2021-01-01", periods=90 * 48, freq="30min"), "sales": 1.0})
     found = intake(tmp_path, train, resample=rule, horizon=1)
-    y = found.data.training(found.problem)[1]
+    y = found.data.training(found.task)[1]
     assert (len(y), y[0]) == (rows, first)
 
 
 def test_a_total_is_zero_in_an_empty_period_and_a_mean_is_missing(tmp_path):
     train = line(["2021-01-01", "2021-01-01", "2021-01-03", "2021-01-04"])
-    assert intake(tmp_path, train, resample="1D:sum").problem.y.tolist() == [21, 0, 12, 13]
-    assert intake(tmp_path, train, resample="1D:mean").problem.y.tolist() == [10.5, 12, 13]
+    assert intake(tmp_path, train, resample="1D:sum").task.y.tolist() == [21, 0, 12, 13]
+    assert intake(tmp_path, train, resample="1D:mean").task.y.tolist() == [10.5, 12, 13]
 
 
 def test_months_are_labelled_as_the_requested_times_are(tmp_path):
     for wanted, label in (("2022-08-01", "2022-01-01"), ("2022-08-31", "2022-01-31")):
         found = intake(tmp_path, shops(names="A"), pd.DataFrame({"date": [wanted]}), resample="1M:mean")
-        assert found.problem.X["date"][0] == pd.Timestamp(label)
+        assert found.task.X["date"][0] == pd.Timestamp(label)
 
 
 @pytest.mark.parametrize(
@@ -147,7 +145,7 @@ def test_straight_growth_from_near_zero_is_not_compounded(tmp_path, library):
 def test_coordinates_can_name_a_series_and_labels_can_be_counted(tmp_path):
     table = shops(60, names=(51.5, 48.25)).assign(sales=list("abc") * 40)
     found = intake(tmp_path, table, table[["date", "shop"]][-1:], resample="1W:count")
-    assert (found.problem.ctx["entities"], set(found.problem.y)) == (["shop"], {7})
+    assert (found.task.ctx["entities"], set(found.task.y)) == (["shop"], {7})
 
 
 def test_unattended_runs_go_on_without_what_cannot_be_done(tmp_path):

@@ -3,8 +3,8 @@ from pathlib import Path
 
 import pytest
 
-from prism.config import CONFIGURABLE, configured
-from prism.settings import Settings
+from prism.run.config import CONFIGURABLE, configured
+from prism.run.settings import Settings
 from profilers.errors import InputError
 
 

@@ -9,18 +9,19 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from prism.clock import Clock
-from prism.context import RunContext
-from prism.folder import EXCHANGES
-from prism.intake import load
-from prism.journal import Journal
-from prism.llm.author import connect
+from prism.agent.schedule import LLM_PATIENCE, llm_stage, next_turn
+from prism.agent.study import Search, Turn
+from prism.agent.tasks import make_tasks
+from prism.authors.llm.author import connect
+from prism.data.load import load
 from prism.llm.client import read_log
-from prism.progress import Progress
+from prism.run.clock import Clock
+from prism.run.context import RunContext
+from prism.run.folder import EXCHANGES
+from prism.run.progress import Progress
+from prism.run.settings import Settings
 from prism.sandbox.job import Isolation
-from prism.search import Search, Turn
-from prism.settings import Settings
-from prism.turns import LLM_PATIENCE, llm_stage, next_turn
+from prism.trials.journal import Journal
 from profilers.errors import InputError
 from skills_kb import Library, Retriever
 from tests.llm.scenes import BROKEN, LINEAR, WINNER, asked, features, playing, table
@@ -41,10 +42,10 @@ def start(sandbox, tmp_path, monkeypatch):
             train = table() if train is None else train
             run = RunContext(settings, train, None, tmp_path, clock, Progress(clock, True), sandbox, 1)
             run.llm = connect(settings, tmp_path, clock.deadline)
-            data = load(run, 60, 1)
-            data = replace(data, problems=[replace(p, folds=p.folds[:2]) for p in data.problems])
+            data = load(run)
+            tasks = [replace(t, folds=t.folds[:2]) for t in make_tasks(run, data, 60, 1)]
             retriever = stack.enter_context(Retriever(Library.load()))
-            return Search(run, data, retriever, Journal(tmp_path / "trials")), server
+            return Search(run, data, tasks, 60, retriever, Journal(tmp_path / "trials")), server
 
         yield opened
 

@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from prism.llm.claims import CHECKS, verified
+from prism.authors.llm.claims import CHECKS, verified
 from prism.llm.privacy import without_values
 
 ROWS = 200

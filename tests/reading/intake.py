@@ -5,13 +5,14 @@ from types import SimpleNamespace
 
 import pandas as pd
 
-from prism.clock import Clock
-from prism.context import RunContext
-from prism.delivery import Delivery
-from prism.intake import load
-from prism.kaggle import open_folder
-from prism.progress import Progress
-from prism.settings import Settings
+from prism.agent.tasks import make_tasks
+from prism.data.kaggle import open_folder
+from prism.data.load import load
+from prism.export.delivery import Delivery
+from prism.run.clock import Clock
+from prism.run.context import RunContext
+from prism.run.progress import Progress
+from prism.run.settings import Settings
 
 
 def as_text(path):
@@ -26,12 +27,13 @@ def take_in(out, train, test=None, **options):
     run = RunContext(settings, train, test, out, clock, Progress(clock, quiet=True), None, 1)
     if found:
         run.submission, run.notes = found.submission, found.notes
-    data = load(run, 60, 1)
-    Delivery(run, data).write()
+    data = load(run)
+    tasks = make_tasks(run, data, 60, 1)
+    Delivery(run, data, tasks).write()
     return SimpleNamespace(
         data=data,
         settings=settings,
-        problem=data.problems[0],
+        task=tasks[0],
         notes=" ".join(run.notes),
         warnings=" ".join(run.warnings),
         prediction=None if test is None else as_text(out / "prediction.csv"),

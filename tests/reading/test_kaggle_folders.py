@@ -60,7 +60,7 @@ def test_a_run_writes_per_class_probabilities_and_so_do_the_script_and_predict(c
 )
 def test_the_samples_values_say_what_to_write(competition, tmp_path, target, filler, metric, task, labels):
     run = take_in(tmp_path, competition({"y": target}, {"id": IDS[ROWS:], "y": filler}))
-    assert (run.settings.id, run.problem.metric.name, run.problem.target.task) == ("id", metric, task)
+    assert (run.settings.id, run.task.metric.name, run.task.target.task) == ("id", metric, task)
     assert list(run.prediction) == ["id", "y"] and list(run.prediction["id"]) == IDS[ROWS:]
     assert set(run.prediction["y"]) <= labels if labels else float(run.prediction["y"][0]) % 1
 

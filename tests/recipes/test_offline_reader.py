@@ -12,7 +12,7 @@ from evaluation.suites.dare import DareBench
 from prism.recipes.check import survey
 from prism.recipes.model import Filter, validated
 from prism.recipes.offline.reader import read_instructions
-from prism.settings import Settings
+from prism.run.settings import Settings
 from profilers.errors import InputError
 from tests.recipes.clinic import DESCRIPTION, RECIPE, instructions, visits
 

@@ -12,9 +12,9 @@ from sklearn.tree import DecisionTreeRegressor
 
 from prism.recipes.check import check_recipe
 from prism.recipes.model import Reading, as_yaml, parse_recipe, validated
+from prism.run.settings import Settings
 from prism.runtime.jobs import run_text
 from prism.runtime.recipe import load, passes
-from prism.settings import Settings
 from profilers.errors import InputError
 from tests.recipes.clinic import RECIPE, by_scikit_learn, visits
 

@@ -13,7 +13,7 @@ from pathlib import Path
 
 import numpy as np
 
-from prism.context import RunContext
+from prism.run.context import RunContext
 from skills_kb.index import EMBEDDER
 
 Embed = Callable[[list[str]], np.ndarray | None]

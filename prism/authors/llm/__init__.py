@@ -1,0 +1,1 @@
+"""The author that has an LLM write blocks."""

@@ -1,0 +1,1 @@
+"""Read and profile the user's tables."""

@@ -1,0 +1,226 @@
+"""A Kaggle-style folder: find its tables, and learn from the sample submission what to predict and write."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from prism.run.context import Source
+from prism.run.settings import Settings
+from prism.runtime.reading import from_frame, read_table
+from profilers.errors import InputError
+from profilers.names import is_key_name, listed, require_columns, words
+from profilers.parsing import parse_numbers
+
+TABLE_NAME = re.compile(
+    r"(?i)(?P<stem>[^.].*?)(\.(csv|tsv|txt|xlsx|parquet|pq|jsonl|ndjson|json|sqlite3?|db|gz|bz2|xz|zip))+"
+)
+# For each role, the usual name of its file, and words that other names for it hold.
+ROLES = {
+    "training table": ("train", {"train", "training"}),
+    "test table": ("test", {"test", "testing"}),
+    "sample submission": ("samplesubmission", {"submission", "samplesubmission"}),
+}
+# Enough of the training table to see what a target holds, without reading a large file twice.
+HEAD_ROWS = 5000
+BY_NAME = "Name the files instead: prism run TRAIN --test FILE --target COL."
+
+
+@dataclass(frozen=True)
+class Submission:
+    """The format to write, under the sample's `header`.
+
+    `keys` maps the test columns to copy onto their names there; `numbered` gives the first value of an id
+    that only counts the rows; `values` maps each target onto its one column, and `chances` lists those of
+    them that take a probability; `classes` are the columns of a target that has one for each class.
+    """
+
+    header: list[str]
+    keys: dict[str, str]
+    numbered: dict[str, int]
+    values: dict[str, str] = field(default_factory=dict)
+    chances: tuple[str, ...] = ()
+    classes: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True)
+class Competition:
+    train: Path
+    test: Source | None
+    settings: Settings
+    submission: Submission | None
+    notes: list[str]
+
+
+def open_folder(folder: Path, test: Source | None, settings: Settings) -> Competition:
+    """What the user stated in `settings`, or as `test`, wins over what the folder suggests."""
+    tables = sorted(path for path in folder.iterdir() if path.is_file() and TABLE_NAME.fullmatch(path.name))
+    train, sample = find_table(tables, "training table"), find_table(tables, "sample submission")
+    if train is None:
+        raise InputError(f"{folder} is a folder with no training table, such as train.csv. Name a file.")
+    if test is None and not settings.horizon:
+        test = find_table(tables, "test table")
+    used = [path for path in (train, test, sample) if isinstance(path, Path)]
+    unused = [path.name for path in tables if path not in used]
+    notes = (
+        [f"Did not use {listed(unused, 8)}; join them to the tables first if they matter."] if unused else []
+    )
+    if test is None:
+        return Competition(train, None, settings, None, notes)
+
+    def read(source: Source, limit: int | None = None) -> pd.DataFrame:
+        if not isinstance(source, Path):
+            return from_frame(source, verbatim=True)
+        return read_table(source, verbatim=True, options=settings.reading, id_column=settings.id, limit=limit)
+
+    head, rows = read(train, HEAD_ROWS), read(test)
+    require_columns(settings.target, head.columns)
+    unknown = [name for name in head if name not in rows or rows[name].isna().all() > head[name].isna().all()]
+    withheld = list(settings.target) or [name for name in unknown if name not in settings.drop]
+    if sample is None:
+        if not settings.target and len(withheld) != 1:
+            found = (
+                f"the test table lacks {listed(withheld, 8)}" if withheld else "the test table lacks nothing"
+            )
+            raise InputError(f"{folder} has no sample submission, and {found}. Name one with --target.")
+        return Competition(train, test, replace(settings, target=tuple(withheld)), None, notes)
+
+    example = from_sample(sample)
+    submission = submission_format(sample.name, example, head, rows, withheld, settings)
+    targets = tuple(submission.values) or (class_target(submission.classes, head, withheld),)
+    settings = replace(
+        settings,
+        target=targets,
+        # A key such as a timestamp is copied too, but stays a feature.
+        id=settings.id or next((name for name in submission.keys if is_row_id(name, rows)), None),
+        metric=settings.metric or implied_metric(submission, example, head, settings.task),
+    )
+    notes.append(
+        f"The predictions have the columns of {sample.name}; --metric sets the competition's metric."
+    )
+    if len(example) != len(rows):
+        notes.append(f"{sample.name} has {len(example):,} rows; all {len(rows):,} test rows are predicted.")
+    return Competition(train, test, settings, submission, notes)
+
+
+def from_sample(path: Path) -> pd.DataFrame:
+    """The reading options are for the tables. A sample's header may be all numbers, as classes can be."""
+    return read_table(path, verbatim=True, options={"header_row": 1})
+
+
+def find_table(tables: Sequence[Path], role: str) -> Path | None:
+    stems = {path: words(match["stem"]) for path in tables if (match := TABLE_NAME.fullmatch(path.name))}
+    usual, marks = ROLES[role]
+    found = [path for path in stems if "".join(stems[path]) == usual]
+    found = found or [path for path in stems if marks & set(stems[path])]
+    # train.csv beside train.csv.zip is one table.
+    if len({tuple(stems[path]) for path in found}) > 1:
+        raise InputError(
+            f"{found[0].parent} has more than one {role}: {listed([p.name for p in found], 8)}. {BY_NAME}"
+        )
+    return min(found, key=lambda path: len(path.suffixes), default=None)
+
+
+def same_name(name: str, names: Iterable[str]) -> str | None:
+    return min((n for n in names if n.casefold() == name.casefold()), key=lambda n: n != name, default=None)
+
+
+def is_row_id(name: str, rows: pd.DataFrame) -> bool:
+    return is_key_name(name) and rows[name].is_unique
+
+
+def submission_format(
+    file: str,
+    sample: pd.DataFrame,
+    head: pd.DataFrame,
+    rows: pd.DataFrame,
+    withheld: list[str],
+    settings: Settings,
+) -> Submission:
+    known = [name for name in rows if name not in withheld]
+    values = {target: name for name in sample if (target := same_name(name, withheld))}
+    rest = [name for name in sample if name not in values.values()]
+    # A class may share its name with a feature, but a key comes first and its values are the test table's.
+    keys: dict[str, str] = {}
+    numbered = {}
+    while rest and (key := same_name(rest[0], known)) and (not keys or sample[rest[0]].nunique() > 1):
+        keys[key] = rest.pop(0)
+    if values:
+        keys |= {key: name for name in rest if (key := same_name(name, known))}
+        rest = [name for name in rest if name not in keys.values()]
+    if not keys and rest and sample.shape[1] > 1:
+        name = rest.pop(0)
+        ids = set(sample[name])
+        twins = [key for key in known if len(sample) == len(rows) and set(rows[key]) == ids]
+        starts = [n for n in (0, 1) if sample[name].tolist() == [str(n + i) for i in range(len(rows))]]
+        if key := same_name(settings.id or "", known) or next(iter(twins), None):
+            keys[key] = name
+        elif starts:
+            numbered[name] = starts[0]
+        else:
+            raise InputError(
+                f"No test column holds the {name!r} of {file}. Name the one that does with --id."
+            )
+    if not values and len(rest) == len(withheld) == 1:
+        values = {withheld[0]: rest.pop()}
+    if not values and len(rest) > 1:
+        return Submission(list(sample), keys, numbered, classes=tuple(rest))
+    if rest or not values:
+        raise InputError(
+            f"{file} asks for {listed(rest or list(sample))}, which matches no one column that the test "
+            "table lacks. Name the column to predict with --target."
+        )
+    chances = tuple(t for t, name in values.items() if takes_chance(sample[name], head[t], settings.task))
+    return Submission(list(sample), keys, numbered, values, chances)
+
+
+def takes_chance(sample: pd.Series, target: pd.Series, task: str | None) -> bool:
+    """Whether the sample holds probabilities for a yes-or-no target: numbers that are none of its labels."""
+    numbers, labels = parse_numbers(sample, {}), target.drop_duplicates().dropna()
+    if task not in (None, "classification") or len(labels) > 2 or not np.all((numbers >= 0) & (numbers <= 1)):
+        return False
+    return not (np.isin(numbers, (0, 1)).all() and np.isin(parse_numbers(labels, {}), (0, 1)).all())
+
+
+def implied_metric(
+    submission: Submission, sample: pd.DataFrame, head: pd.DataFrame, task: str | None
+) -> str | None:
+    if submission.classes:
+        return "log_loss"
+    if len(submission.chances) == len(submission.values):
+        return "roc_auc"
+    # A sample with fractions asks for amounts, however few values the target has.
+    amounts = [
+        np.any(parse_numbers(sample[name], {}) % 1 > 0) and np.isfinite(parse_numbers(head[target], {})).any()
+        for target, name in submission.values.items()
+    ]
+    return "r2" if all(amounts) and task is None else None
+
+
+def class_column(label: str, columns: Sequence[str]) -> str | None:
+    """The column for a class: `C`, or with a prefix that all share, as in `Status_C`."""
+    label = label.strip()
+    if found := same_name(label, columns):
+        return found
+    for name in columns:
+        for spelling in (label, label.removesuffix(".0")):
+            prefix = name.removesuffix(spelling)
+            if prefix != name and not prefix[-1:].isdigit() and all(c.startswith(prefix) for c in columns):
+                return name
+    return None
+
+
+def class_target(columns: Sequence[str], head: pd.DataFrame, withheld: Sequence[str]) -> str:
+    for name in withheld:
+        labels = head[name].dropna().unique()
+        if 0 < len(labels) <= len(columns) and all(class_column(label, columns) for label in labels):
+            return name
+    raise InputError(
+        f"The sample submission asks for {listed(columns)}, which are neither columns that the test table "
+        f"lacks nor the classes of one. {BY_NAME}"
+    )

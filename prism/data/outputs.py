@@ -1,0 +1,90 @@
+"""Decide which columns `prediction.csv` has."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import Any
+
+from prism.data.kaggle import Submission, class_column
+from prism.run.context import RunContext
+from prism.validation.metrics import METRICS
+from profilers.errors import InputError
+from profilers.model import Target
+
+
+def output_columns(run: RunContext, targets: Sequence[Target]) -> list[dict[str, Any]]:
+    """Each target under its own name; per-class probabilities after those, as `target_class`."""
+    if run.settings.proba and not any(target.classes for target in targets):
+        raise InputError(
+            "--proba is for classification, and this is not. If it should be, add --task classification."
+        )
+    main, extra = [], []
+    for target in targets:
+        wanted = METRICS[target.metric].probabilities
+        if run.submission:
+            main += submitted(run, run.submission, target)
+            if run.settings.proba and not run.submission.classes:
+                extra += probabilities(target)
+        elif not target.classes:
+            main.append({"name": target.name, "target": target.name, "holds": "value"})
+        elif wanted and len(target.classes) == 2 and not run.settings.proba:
+            main.append(probability(target, 1, target.name))
+            run.note(f"The column {target.name!r} holds the probability of the class {target.classes[1]!r}.")
+        else:
+            main.append(label(target))
+            if wanted or run.settings.proba:
+                extra += probabilities(target)
+    taken = {run.settings.id, *(column["name"] for column in main)}
+    for column in extra:
+        while column["name"] in taken:
+            column["name"] += "_proba"
+        taken.add(column["name"])
+    return main + extra
+
+
+def submitted(run: RunContext, submission: Submission, target: Target) -> list[dict[str, Any]]:
+    """A target's columns as the sample submission has them."""
+    if submission.classes:
+        names = [class_column(name, submission.classes) for name in target.classes]
+        if None in names:
+            lost = target.classes[names.index(None)]
+            raise InputError(
+                f"The sample submission has no column for the class {lost!r} of {target.name!r}."
+            )
+        return [probability(target, n, str(name)) for n, name in enumerate(names)]
+    name = submission.values[target.name]
+    if not target.classes:
+        return [{"name": name, "target": target.name, "holds": "value"}]
+    if len(target.classes) == 2:
+        if target.name in submission.chances or METRICS[target.metric].probabilities:
+            run.note(f"The column {name!r} holds the probability of the class {target.classes[1]!r}.")
+            return [probability(target, 1, name)]
+        run.note(
+            f"The column {name!r} holds labels, as the sample does; --metric roc_auc writes probabilities."
+        )
+    return [{**label(target), "name": name}]
+
+
+def submission_layout(submission: Submission) -> dict[str, Any]:
+    form = {"header": submission.header, "renamed": submission.keys, "numbered": submission.numbered}
+    return {"keys": list(submission.keys), "submission": form}
+
+
+def probabilities(target: Target) -> list[dict[str, Any]]:
+    return [probability(target, n, f"{target.name}_{name}") for n, name in enumerate(target.classes)]
+
+
+def label(target: Target) -> dict[str, Any]:
+    return {"name": target.name, "target": target.name, "holds": "label", "classes": list(target.classes)}
+
+
+def probability(target: Target, position: int, name: str) -> dict[str, Any]:
+    # Postprocessing for a label metric shifts decisions on purpose, which would spoil the calibration.
+    adjusted = METRICS[target.metric].probabilities
+    return {
+        "name": name,
+        "target": target.name,
+        "holds": "probability",
+        "position": position,
+        "adjusted": adjusted,
+    }

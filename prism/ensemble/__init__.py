@@ -1,0 +1,1 @@
+"""Combine the scored trials into what is delivered."""

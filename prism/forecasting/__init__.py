@@ -1,1 +1,0 @@
-"""What forecasting adds to a run: its timeline, future keys, backtests, blend and intervals."""

@@ -1,0 +1,78 @@
+"""What every part of a run shares: its inputs, folder, clock, sandbox and messages."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, TypeAlias
+
+from prism.run.clock import Clock
+from prism.run.progress import Progress
+from prism.run.settings import Settings
+from prism.sandbox.job import Sandbox
+from profilers.errors import InputError
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+    from prism.data.kaggle import Submission
+
+Source: TypeAlias = "Path | pd.DataFrame"
+
+
+@dataclass
+class RunContext:
+    """`cores` is how many the run may use in all; `llm` is the client, if a model was named."""
+
+    settings: Settings
+    train: Source
+    test: Source | None
+    folder: Path
+    clock: Clock
+    progress: Progress
+    sandbox: Sandbox
+    cores: int
+    submission: Submission | None = None
+    llm: Any = None
+    llm_failure: str | None = None
+    warnings: list[str] = field(default_factory=list)
+    notes: list[str] = field(default_factory=list)
+
+    @property
+    def threads(self) -> int:
+        """For each job, when all the sandbox's slots are busy."""
+        return max(1, self.cores // self.sandbox.slots)
+
+    @property
+    def description(self) -> str:
+        path = self.settings.describe
+        return path.read_text(encoding="utf-8-sig", errors="replace") if path else ""
+
+    @property
+    def may_run_untrusted(self) -> bool:
+        return may_run_untrusted(self.sandbox, self.settings.allow_unisolated)
+
+    def require_isolation(self, what: str) -> None:
+        if not self.may_run_untrusted:
+            raise not_isolated(what)
+
+    def warn(self, message: str) -> None:
+        if message not in self.warnings:
+            self.warnings.append(message)
+            self.progress(f"Warning: {message}")
+
+    def note(self, message: str) -> None:
+        if message not in self.notes:
+            self.notes.append(message)
+
+
+def may_run_untrusted(sandbox: Sandbox, allowed: bool) -> bool:
+    """Whether code from an LLM or a user's skill may run. A remote sandbox is the user's own choice."""
+    return allowed or sandbox.isolation.isolates is not False
+
+
+def not_isolated(what: str) -> InputError:
+    return InputError(
+        f"{what} runs only in an isolating sandbox, and none works here. Install bubblewrap, give "
+        "--sandbox URL, or accept the risk with --allow-unisolated."
+    )

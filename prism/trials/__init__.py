@@ -1,0 +1,1 @@
+"""Run a pipeline on the folds, judge it, and keep its result."""

@@ -1,0 +1,153 @@
+"""The journal of trials. It feeds the search, the prompts and the report, and survives a kill."""
+
+from __future__ import annotations
+
+import io
+import json
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from prism.run.files import write_bytes
+from prism.trials.pipeline import Block, Pipeline, digest
+
+
+@dataclass(frozen=True)
+class Proposal:
+    """A pipeline to try, and what is new in it.
+
+    `action` is "floor" or "first" for a whole pipeline, "add" if `block` is added to the base pipeline or
+    replaces one of its blocks, and "remove" for an ablation. `challenge` retrieved the block's skill.
+    """
+
+    pipeline: Pipeline
+    action: str
+    block: Block | None = None
+    challenge: str | None = None
+    author: str = "skill"
+    rationale: str = ""
+
+    @property
+    def stage(self) -> str | None:
+        return self.block.stage if self.block else None
+
+    @property
+    def label(self) -> str:
+        if self.block is None:
+            return " + ".join(block.name for block in self.pipeline.blocks)
+        return f"without {self.block.name}" if self.action == "remove" else self.block.name
+
+    def to_dict(self) -> dict[str, Any]:
+        blocks = [block.to_dict() for block in self.pipeline.blocks]
+        return {**vars(self), "pipeline": blocks, "block": self.block.to_dict() if self.block else None}
+
+    @classmethod
+    def from_dict(cls, data: dict[str, Any]) -> Proposal:
+        pipeline = Pipeline(tuple(map(Block.from_dict, data["pipeline"])))
+        return cls(
+            **{**data, "pipeline": pipeline, "block": data["block"] and Block.from_dict(data["block"])}
+        )
+
+
+@dataclass(frozen=True, eq=False)
+class Trial:
+    """A proposal and how it fared.
+
+    `status` is "scored" (every fold; only these have a `score`), "dropped" (a clear loser, after `folds`
+    folds), or the sandbox's word for a failure. `gain` is the fall in the search's loss against trial
+    `parent`, as a share of the trivial prediction's; `effect` is the same in the metric. A trial is `kept`
+    if refinement goes on from it, and `helped` if it was kept or improved the blend.
+    """
+
+    target: str
+    proposal: Proposal
+    status: str
+    id: int = 0
+    round: int = 0
+    parent: int | None = None
+    folds: int = 0
+    score: float | None = None
+    loss: float | None = None
+    gain: float | None = None
+    noise: float | None = None
+    effect: float | None = None
+    blend_gain: float | None = None
+    kept: bool = False
+    helped: bool = False
+    seconds: float = 0.0
+    fold_seconds: float = 0.0
+    finished_at: float = 0.0
+    error: str = ""
+    failed_block: str | None = None
+    predictions: np.ndarray = field(default_factory=lambda: np.empty(0), repr=False)
+
+    @property
+    def pipeline(self) -> Pipeline:
+        return self.proposal.pipeline
+
+    @property
+    def failed(self) -> bool:
+        return self.status not in ("scored", "dropped")
+
+    def figures(self) -> dict[str, Any]:
+        return {name: value for name, value in vars(self).items() if name not in ("proposal", "predictions")}
+
+
+def loss_of(trial: Trial) -> float:
+    return trial.loss or 0.0
+
+
+class Journal:
+    """One file a trial. Trials enter in order when their round ends; until then a finished one is held
+    on disk, so that a kill in mid-round repeats none."""
+
+    def __init__(self, folder: Path) -> None:
+        self.folder = folder
+        self.trials = [read_trial(path) for path in sorted(folder.glob("*.npz"))]
+
+    def add(self, trial: Trial) -> Trial:
+        trial = replace(trial, id=len(self.trials) + 1)
+        write_trial(self.folder / f"{trial.id:06d}.npz", trial)
+        self.held_file(trial.target, trial.pipeline).unlink(missing_ok=True)
+        self.trials.append(trial)
+        return trial
+
+    def held_file(self, target: str, pipeline: Pipeline) -> Path:
+        return self.folder / f"{digest(target, pipeline.key)}.held"
+
+    def hold(self, trial: Trial) -> None:
+        write_trial(self.held_file(trial.target, trial.pipeline), trial)
+
+    def held(self, target: str, pipeline: Pipeline) -> Trial | None:
+        path = self.held_file(target, pipeline)
+        return read_trial(path) if path.exists() else None
+
+    def of(self, target: str) -> list[Trial]:
+        return [trial for trial in self.trials if trial.target == target]
+
+    def scored(self, target: str) -> list[Trial]:
+        return [trial for trial in self.of(target) if trial.status == "scored"]
+
+    def base(self, target: str) -> Trial | None:
+        """The pipeline that is being refined."""
+        return next((trial for trial in reversed(self.of(target)) if trial.kept), None)
+
+    def find(self, target: str, pipeline: Pipeline) -> Trial | None:
+        return next((trial for trial in self.of(target) if trial.pipeline.key == pipeline.key), None)
+
+
+def write_trial(path: Path, trial: Trial) -> None:
+    text = json.dumps({**trial.figures(), "proposal": trial.proposal.to_dict()})
+    buffer = io.BytesIO()
+    np.savez(buffer, trial=np.frombuffer(text.encode(), dtype=np.uint8), predictions=trial.predictions)
+    write_bytes(path, buffer.getvalue())
+
+
+def read_trial(path: Path) -> Trial:
+    with np.load(path, allow_pickle=False) as stored:
+        data = json.loads(stored["trial"].tobytes())
+        return Trial(
+            **{**data, "proposal": Proposal.from_dict(data["proposal"])}, predictions=stored["predictions"]
+        )

@@ -1,0 +1,65 @@
+"""Decide whether a trial's gain is real."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from prism.trials.journal import Proposal, Trial, loss_of
+from prism.validation.task import Gain, Task
+
+# In standard errors of the paired per-fold differences.
+KEEP_ERRORS = 1.3
+METRIC_ONLY_ERRORS = 2.0
+BLEND_ERRORS = 1.0
+DROP_ERRORS = 1.5
+BLEND_SHARES = (0.15, 0.4, 1.0)
+
+
+@dataclass(frozen=True)
+class Judge:
+    """Holds what a round's trials are measured against: the base pipeline and the blend so far."""
+
+    task: Task
+    base: Trial
+    blend: np.ndarray
+
+    @property
+    def least(self) -> float:
+        return self.task.least_gain(loss_of(self.base))
+
+    def blend_gain(self, predictions: np.ndarray) -> Gain:
+        """What mixing these predictions into the blend would gain."""
+        current = self.blend[: len(predictions)]
+        gains = [self.task.gain(current + share * (predictions - current), current) for share in BLEND_SHARES]
+        return max(gains, key=lambda gain: gain.mean)
+
+    def hopeless(self, proposal: Proposal, predictions: np.ndarray) -> bool:
+        """A model or target that is worse alone may still pay in the blend; other changes must win alone."""
+        gains = [self.task.gain(predictions, self.base.predictions)]
+        if proposal.stage in ("model", "target", None):
+            gains.append(self.blend_gain(predictions))
+        unseen = 1 - len(predictions) / len(self.blend)
+        return all(gain.mean + DROP_ERRORS * unseen * gain.error <= self.least for gain in gains)
+
+    def assess(self, trial: Trial) -> Trial:
+        """The trial with its gains. `kept` here says only that it beats the base."""
+        trial = replace(trial, parent=self.base.id)
+        if trial.failed:
+            return trial
+        gain = self.task.gain(trial.predictions, self.base.predictions)
+        effect = self.task.score_gain(trial.predictions, self.base.predictions)
+        trial = replace(trial, gain=gain.mean, noise=gain.error, effect=effect.mean)
+        if trial.status != "scored":
+            return trial
+        if trial.proposal.action == "first":
+            # Starter blocks are right so often that only evidence against them counts.
+            wins = gain.mean > (-0.5 * gain.error if trial.proposal.author == "skill" else 0)
+        else:
+            wins = gain.exceeds(self.least, KEEP_ERRORS) or (
+                gain.mean >= 0 and effect.exceeds(0, METRIC_ONLY_ERRORS)
+            )
+        mixed = self.blend_gain(trial.predictions)
+        helps = mixed.exceeds(self.least, BLEND_ERRORS)
+        return replace(trial, blend_gain=mixed.mean, kept=bool(wins), helped=bool(wins or helps))

@@ -1,0 +1,1 @@
+"""What is predicted and how it is scored: the task, its folds and its metric."""
