@@ -46,7 +46,8 @@ def open_sandbox(
     `url` names a SandboxFusion server, to which none of the other options apply. `isolation` (or
     PRISM_ISOLATION) demands bubblewrap, landlock or subprocess, rather than the first that works.
     `preload` is imported once, by the interpreter `python`. Jobs can read the `readable` paths,
-    share `memory` bytes, and get the variables in `environment` but none of this process's.
+    share `memory` bytes, and get the variables in `environment` and, of this process's, only
+    those that choose a numeric kernel.
     """
     if os.name != "posix":
         raise InputError("the sandbox needs Linux or macOS; on Windows, use WSL")

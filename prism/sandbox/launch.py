@@ -22,6 +22,12 @@ from prism.sandbox.interpreter import Interpreter
 from prism.sandbox.job import Isolation
 from prism.sandbox.shipping import LOADER, sources
 
+# These choose the numeric libraries' kernels. With other kernels than the user's own Python has, the
+# exported script would differ from the run in its last digits.
+INHERITED = (
+    *("LD_LIBRARY_PATH", "OPENBLAS_CORETYPE", "OPENBLAS_L2_SIZE", "MKL_CBWR", "MKL_ENABLE_INSTRUCTIONS"),
+    *("NPY_DISABLE_CPU_FEATURES", "NPY_ENABLE_CPU_FEATURES", "ATEN_CPU_CAPABILITY", "ONEDNN_MAX_CPU_ISA"),
+)
 ISOLATIONS = {
     "bubblewrap": "namespaces and a seccomp filter: no network, and only the job's own files",
     "landlock": "Landlock and a seccomp filter: no network, and only the job's own files",
@@ -87,7 +93,7 @@ class Plan:
             "GOMP_SPINCOUNT": "3000",
             # joblib's pools need /dev/shm, which Landlock cannot make private.
             **({"JOBLIB_MULTIPROCESSING": "0"} if isolation == "landlock" else {}),
-            **{name: os.environ[name] for name in ("LD_LIBRARY_PATH",) if name in os.environ},
+            **{name: os.environ[name] for name in INHERITED if name in os.environ},
             **self.environment,
         }
 

@@ -80,7 +80,7 @@ SPELLINGS = {
     "console": CLEAN.replace(",", " | ").replace("\n", "\n---+---+---+---\n", 1) + "(3 rows)\n",
     "end-of-file mark": CLEAN + "\x1a",
     "two encodings": CLEAN.encode().replace("ü".encode(), b"\xfc"),
-    "gzip": gzip.compress(CLEAN.encode()),
+    "gzip": gzip.compress(CLEAN.encode(), mtime=0),
     "bzip2": bz2.compress(CLEAN.encode()),
     "xz": lzma.compress(GERMAN.encode("utf-16")),
 }
@@ -112,7 +112,7 @@ def test_what_is_written_is_read_back_whatever_the_file_is_called(tmp_path, suff
         ("a,b\n" + "1,2\n" * 300 + "3,4,5\n", "line 302"),
         ('a,b\n1,"x\n2,y\n', "never closed"),
         ("1.5,2.5\n3.5,4.5\n", "--header-row 0"),
-        (gzip.compress(CLEAN.encode())[:-12], "damaged or cut short"),
+        (gzip.compress(CLEAN.encode(), mtime=0)[:-12], "damaged or cut short"),
         (b"\x89PNG\r\n\x1a\n" + bytes(range(256)), "not a table"),
         (b"\xd0\xcf\x11\xe0" + bytes(100), "Save it as xlsx or CSV"),
         ("город;x\nМосква;1\n".encode("cp1251"), "--encoding"),

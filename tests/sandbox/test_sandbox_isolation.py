@@ -65,6 +65,12 @@ def test_the_parents_environment_is_out_of_reach(isolation, monkeypatch):
     assert others == {}
 
 
+def test_a_job_computes_with_the_kernel_that_the_user_chose(monkeypatch):
+    monkeypatch.setenv("OPENBLAS_CORETYPE", "Nehalem")
+    with opened("subprocess") as sandbox:
+        assert value_of(sandbox, "return os.environ.get('OPENBLAS_CORETYPE')") == "Nehalem"
+
+
 def test_no_listener_can_be_reached(isolating, tmp_path):
     with (
         socket.create_server(("127.0.0.1", 0)) as tcp,
