@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from skills_kb.errors import SkillError
-from skills_kb.skill import Skill
+from skills_kb.skill import SHAPES, Skill
 from skills_kb.storage import BUILTIN, Memo, cache_folder, fingerprint, stamp, user_skills
 
 
@@ -27,6 +27,9 @@ class Library:
     """Skills in name order. Of two with one name, the later replaces the earlier."""
 
     def __init__(self, skills: Iterable[Skill], faults: Iterable[Fault] = ()) -> None:
+        skills = list(skills)
+        # Kept even if replaced, since what replaces one may be unable to stand in for it.
+        self._baselines = {shape: skill for skill in skills if skill.builtin for shape in skill.baseline}
         self._named = {skill.name: skill for skill in skills}
         self.skills = tuple(self._named[name] for name in sorted(self._named))
         self.faults = tuple(faults)
@@ -60,6 +63,25 @@ class Library:
         close = difflib.get_close_matches(name, self._named, 3)
         hint = f"did you mean {' or '.join(close)}?" if close else "`prism skills list` shows them all."
         raise SkillError(f"there is no skill named {name!r}; {hint}")
+
+    def baseline(self, shape: str, task: str | None = None) -> Skill:
+        """The model that is scored first on this shape of task. Only skills for `task` count, if it is given.
+
+        That is a user's model that declares the shape (of several, the one with the highest priority), or
+        else one that replaces the built-in baseline by name, or else the built-in one.
+        """
+        builtin = self._baselines.get(shape)
+        models = [
+            skill
+            for skill in self.skills
+            if not skill.builtin and skill.executable and skill.stage == "model"
+            if task is None or task in skill.tasks
+        ]
+        if declared := [skill for skill in models if shape in skill.baseline]:
+            return max(declared, key=lambda skill: skill.priority)
+        if builtin is None:
+            raise SkillError(f"no skill is the baseline for {shape!r}; the shapes are {', '.join(SHAPES)}")
+        return next((skill for skill in models if skill.name == builtin.name), builtin)
 
 
 def skill_folders(root: Path) -> list[str]:

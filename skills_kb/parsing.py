@@ -13,13 +13,13 @@ import yaml
 from packaging.requirements import InvalidRequirement, Requirement
 
 from skills_kb.errors import SkillError
-from skills_kb.skill import BLOCK_STAGES, STAGES, TASKS, Skill, read_text, split_front_matter
+from skills_kb.skill import BLOCK_STAGES, SHAPES, STAGES, TASKS, Skill, read_text, split_front_matter
 from skills_kb.storage import fingerprint
 
 KEYS = (
     *("format", "stage", "tasks", "challenges", "requires", "metrics", "needs", "min-rows", "max-rows"),
     *("max-columns", "priority", "cost", "cost-growth", "starter", "forecaster", "variants", "origin"),
-    *("recognise", "symptoms"),
+    *("recognise", "symptoms", "threaded", "one-series", "baseline"),
 )
 
 
@@ -48,6 +48,8 @@ def read_skill(folder: Path, builtin: bool = False) -> Skill:
     tasks = meta.words("tasks") or [task for task in TASKS if (stage, task) != ("target", "classification")]
     if unknown := sorted(set(tasks) - set(TASKS)):
         raise SkillError(f"its task {unknown[0]!r} is not one of {', '.join(TASKS)}")
+    if unknown := sorted(set(meta.words("baseline")) - set(SHAPES)):
+        raise SkillError(f"its baseline {unknown[0]!r} is not one of {', '.join(SHAPES)}")
     return Skill(
         name=name,
         description=" ".join(description.split()),
@@ -74,6 +76,9 @@ def read_skill(folder: Path, builtin: bool = False) -> Skill:
         wording=fingerprint(name, description, *map(meta.text, ("challenges", "symptoms")), body),
         location=str(folder),
         builtin=builtin,
+        threaded=meta.flag("threaded"),
+        one_series=meta.flag("one-series"),
+        baseline=meta.words("baseline"),
     )
 
 

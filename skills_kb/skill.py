@@ -15,6 +15,7 @@ from skills_kb.storage import decoded
 BLOCK_STAGES = ("rows", "clean", "features", "target", "model", "postprocess")
 STAGES = (*BLOCK_STAGES, "validation", "ensemble")
 TASKS = ("classification", "regression", "forecasting")
+SHAPES = ("table", "series", "many-series", "known-future")
 SOURCE_LINE = re.compile(r"^[-*] +((?:competition|place|medal|url|file): .*)$", re.MULTILINE)
 
 
@@ -50,6 +51,9 @@ class Skill(NamedTuple):
     wording: str
     location: str
     builtin: bool
+    threaded: bool = False
+    one_series: bool = False
+    baseline: Sequence[str] = ()
 
     def __hash__(self) -> int:
         return hash((self.name, self.digest))

@@ -59,6 +59,8 @@ def test_a_skill_is_read_however_it_was_saved(tmp_path, data):
         ("priority: 0.7", "variants: deep", "JSON list"),
         ("priority: 0.7", "needs: a=>1", "lightgbm>=4"),
         ("priority: 0.7", "tasks: ranking", "'ranking'"),
+        ("priority: 0.7", "baseline: tables", "its baseline 'tables'"),
+        ("priority: 0.7", "threaded: yes", "true or false"),
     ],
 )
 def test_a_malformed_skill_is_named_and_takes_no_other_down(home, old, new, fault):
@@ -84,6 +86,35 @@ def test_a_teams_skill_replaces_the_users_and_that_the_built_in(home, tmp_path):
     write_skill(tmp_path / "team", "lightgbm", "The team's.")
     skill = Library.load([tmp_path / "team"]).get("lightgbm")
     assert (skill.description, skill.builtin) == ("The team's.", False)
+
+
+def test_traits_are_declared_and_never_guessed(home):
+    write_skill(home, "silent", stage="model", block="threads = 2")
+    write_skill(home, "frank", stage="model", block="x = 1", threaded="true", one_series="true")
+    frank, silent = Library.load(builtin=False).skills
+    assert frank.threaded and frank.one_series
+    assert not (silent.threaded or silent.one_series or silent.baseline)
+
+
+def test_each_shape_has_a_built_in_baseline(home):
+    library = Library.load()
+    names = [library.baseline(shape).name for shape in ("table", "series", "many-series", "known-future")]
+    assert names == ["lightgbm", "structural-trend", "lag-boosting", "known-future-regression"]
+    with pytest.raises(SkillError, match="the shapes are table"):
+        library.baseline("cube")
+
+
+def test_only_a_users_executable_model_takes_the_baselines_place(home):
+    write_skill(home, "lightgbm", stage="model", baseline="table")
+    write_skill(home, "structural-trend", block="x = 1", baseline="series")
+    write_skill(home, "lag-boosting", stage="model", block="x = 1")
+    library = Library.load()
+    assert library.baseline("table").builtin and library.baseline("series").builtin
+    assert not library.baseline("many-series").builtin
+    write_skill(home, "mine", stage="model", block="x = 1", baseline="table many-series", tasks="forecasting")
+    library = Library.load()
+    assert library.baseline("many-series").name == library.baseline("table").name == "mine"
+    assert library.baseline("table", "regression").builtin
 
 
 def test_only_a_changed_skill_is_parsed_again(home, monkeypatch):
