@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from contextlib import ExitStack
 from pathlib import Path
-from typing import Any
 
 from prism.run import folder
 from prism.run.clock import Clock
@@ -18,14 +17,12 @@ from profilers.errors import InputError
 
 # Rounds have few trials and folds, so further cores do more as threads than as slots.
 MOST_SLOTS = 8
-# The share of the budget that a cold skill index is waited for.
-INDEX_WAIT = 0.15
 
 
 def launch(train: Source, test: Source | None, settings: Settings, started: float | None = None) -> Path:
     """Carry out a run and return its folder. This module loads no heavy library before the sandbox is
     started, so that the two warm up side by side."""
-    clock = Clock(settings.seconds, started)
+    clock = Clock(settings.seconds, started, planned=settings.trials is not None)
     name = train.resolve().name.split(".")[0] if isinstance(train, Path) else "table"
     competition = None
     if isinstance(train, Path) and train.is_dir():
@@ -56,13 +53,12 @@ def launch(train: Source, test: Source | None, settings: Settings, started: floa
         ):
             folder.require_same_start(out, record, start_record(run))
             run.progress("That run has already finished")
-            if (out / folder.REPORT).exists():
-                return out
         else:
             carry_out(run)
-    from prism.report import write_report
+    if not (out / folder.REPORT).exists():
+        from prism.report import write_report
 
-    write_report(out)
+        write_report(out)
     return out
 
 
@@ -83,40 +79,6 @@ def carry_out(run: RunContext) -> None:
 
             follow(run)
         else:
+            from prism.agent.driver import search
+
             search(run)
-
-
-def search(run: RunContext) -> None:
-    from prism.agent.tasks import make_tasks
-    from prism.data.load import load
-    from prism.export.delivery import Delivery
-    from profilers.vocabulary import CHALLENGES
-    from skills_kb import Library, Record, Retriever
-
-    settings = run.settings
-    library = Library.load(settings.skills)
-    for fault in library.faults:
-        run.warn(str(fault))
-    if any(skill.executable and not skill.builtin for skill in library.skills) and not run.may_run_untrusted:
-        run.warn("Your own skills were left out: they need an isolating sandbox, or --allow-unisolated.")
-    start: dict[str, Any] = start_record(run)
-    earlier = folder.read_start(run.folder, start) if settings.resume else None
-    # The folds depend on the budget and the cores, and a resumed run must keep its folds.
-    sized_for = earlier["sized_for"] if earlier else [settings.seconds, run.cores]
-    data = load(run)
-    tasks = make_tasks(run, data, *sized_for)
-    if not earlier:
-        folder.clear_outputs(run.folder)
-        folder.write_start(run.folder, {**start, "sized_for": sized_for})
-    delivery = Delivery(run, data, tasks)
-    if not (run.folder / folder.SCRIPT).exists():
-        delivery.write()
-
-    from prism.agent.nodes import Agent
-
-    # Under --trials the ranking must not depend on whether the index was warm.
-    wait = settings.seconds * (0.5 if settings.trials else INDEX_WAIT)
-    with Retriever(library, CHALLENGES.values(), wait=wait, record=Record.load(settings.record)) as retriever:
-        if any(retriever.index.saved(query) is None for query in CHALLENGES.values()):
-            run.progress("Indexing the skills; later runs reuse the index")
-        Agent(run, data, tasks, sized_for[0], delivery, retriever, start).drive()

@@ -29,7 +29,9 @@ class Library:
     def __init__(self, skills: Iterable[Skill], faults: Iterable[Fault] = ()) -> None:
         skills = list(skills)
         # Kept even if replaced, since what replaces one may be unable to stand in for it.
-        self._baselines = {shape: skill for skill in skills if skill.builtin for shape in skill.baseline}
+        self.builtin_baselines = {
+            shape: skill for skill in skills if skill.builtin for shape in skill.baseline
+        }
         self._named = {skill.name: skill for skill in skills}
         self.skills = tuple(self._named[name] for name in sorted(self._named))
         self.faults = tuple(faults)
@@ -70,7 +72,7 @@ class Library:
         That is a user's model that declares the shape (of several, the one with the highest priority), or
         else one that replaces the built-in baseline by name, or else the built-in one.
         """
-        builtin = self._baselines.get(shape)
+        builtin = self.builtin_baselines.get(shape)
         models = [
             skill
             for skill in self.skills

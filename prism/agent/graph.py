@@ -1,52 +1,64 @@
-"""The agent's graph. This is wiring only; its state holds names and block text, never frames or clients."""
+"""The loop, as a LangGraph graph. This is wiring only; `nodes` does the work.
+
+load → profile → baseline → [schedule → retrieve → write → trial ⇄ repair] → ensemble → export → report
+"""
 
 from __future__ import annotations
 
+import errno
 import sqlite3
-from contextlib import closing
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
+from itertools import pairwise
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, TypedDict
+from typing import Any
+from uuid import uuid4
 
 from langgraph.checkpoint.sqlite import SqliteSaver
 from langgraph.graph import END, START, StateGraph
 from langsmith import tracing_context
 
-if TYPE_CHECKING:
-    from prism.agent.nodes import Agent
+from prism.agent.nodes import CLOSING, LOOP, OPENING, Nodes
+from prism.agent.state import State, resumed
 
 
-class State(TypedDict, total=False):
-    """`turns` holds each round's target, author and stage; the last is the round under way."""
-
-    turns: list[list[Any]]
-    searching: bool
-    retrievals: list[dict[str, Any]]
-    proposals: list[dict[str, Any]]
-
-
-def build_graph(agent: Agent, checkpointer: Any) -> Any:
+def build_graph(nodes: Nodes) -> StateGraph[State]:
     graph = StateGraph(State)
-    for node in (agent.pick_stage, agent.retrieve, agent.write, agent.trial, agent.finish):
-        graph.add_node(node.__name__, node)
-    graph.add_edge(START, "pick_stage")
+    for name in (*OPENING, *LOOP, *CLOSING):
+        graph.add_node(name, getattr(nodes, name))
+    for step, following in (*pairwise((START, *OPENING)), *pairwise((*CLOSING, END))):
+        graph.add_edge(step, following)
+    # A resumed run first finishes the trials that were under way.
+    graph.add_conditional_edges("baseline", lambda state: "trial" if state["pending"] else "schedule")
     graph.add_conditional_edges(
-        "pick_stage", lambda state: state["searching"], {True: "retrieve", False: "finish"}
+        "schedule", lambda state: "retrieve" if state["turn"] else "trial" if state["pending"] else "ensemble"
     )
     graph.add_edge("retrieve", "write")
-    graph.add_edge("write", "trial")
-    graph.add_edge("trial", "pick_stage")
-    graph.add_edge("finish", END)
-    return graph.compile(checkpointer=checkpointer)
+    graph.add_conditional_edges("write", lambda state: "trial" if state["turn"] else "schedule")
+    graph.add_conditional_edges("trial", lambda state: "repair" if state["failed"] else "schedule")
+    graph.add_edge("repair", "trial")
+    return graph
 
 
-def run_graph(agent: Agent, checkpoints: Path) -> None:
-    config: Any = {"configurable": {"thread_id": "run"}, "recursion_limit": 1_000_000}
+def run_graph(nodes: Nodes, checkpoints: Path) -> None:
+    """Go on from the opening nodes, which have run, with the state that an earlier process saved."""
     # A user's LangSmith settings must not send their column names and code anywhere.
-    with (
-        closing(sqlite3.connect(checkpoints, check_same_thread=False)) as store,
-        tracing_context(enabled=False),
-    ):
-        graph = build_graph(agent, SqliteSaver(store))
-        saved = graph.get_state(config).values
-        agent.search.retrievals = saved.get("retrievals", [])
-        graph.invoke(None if saved else {"turns": [], "retrievals": []}, config, durability="sync")
+    with opened(checkpoints) as saver, tracing_context(enabled=False):
+        saved = list(saver.list(None, limit=1))
+        state = resumed(saved[0].checkpoint["channel_values"] if saved else {}, nodes.library)
+        # Each process has a thread of its own, so that the stopped one's next node is not triggered.
+        config: Any = {"configurable": {"thread_id": str(uuid4())}, "recursion_limit": 1_000_000}
+        graph = build_graph(nodes).compile(checkpointer=saver)
+        graph.update_state(config, state, as_node=OPENING[-1])
+        graph.invoke(None, config, durability="sync")
+
+
+@contextmanager
+def opened(path: Path) -> Iterator[SqliteSaver]:
+    try:
+        with closing(sqlite3.connect(path, check_same_thread=False)) as store:
+            yield SqliteSaver(store)
+    except sqlite3.OperationalError as error:
+        if error.sqlite_errorcode == sqlite3.SQLITE_FULL or "disk I/O" in str(error):
+            raise OSError(errno.ENOSPC, "No space left on device", str(path)) from error
+        raise

@@ -1,179 +1,194 @@
-"""The graph's nodes, and the driver that starts, resumes or interrupts the graph."""
+"""The graph's nodes. Each takes the state and returns what it changed of it."""
 
 from __future__ import annotations
 
-import errno
-import sqlite3
-import time
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack
 from dataclasses import replace
-from importlib import import_module
-from threading import Thread
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
+from prism.agent.assembly import open_retriever, open_study
+from prism.agent.caveats import state_caveats
 from prism.agent.finish import Finish
-from prism.agent.schedule import next_turn
-from prism.agent.study import Search, Turn
-from prism.data.load import Dataset
-from prism.ensemble.select import Ensemble, early_member
+from prism.agent.state import State, pending, turns_in
+from prism.agent.tasks import make_tasks
+from prism.data.load import load
+from prism.ensemble.members import Ensemble
+from prism.ensemble.select import early_member
 from prism.export.delivery import Delivery
+from prism.report import write_report
+from prism.report.search import retrieval_record, search_record
+from prism.report.terminal import profile_lines
 from prism.run import folder
 from prism.run.context import RunContext
-from prism.run.record import write_record
-from prism.trials.journal import Journal, Proposal
-from prism.validation.task import Task
-from skills_kb import Retriever
+from prism.run.record import start_record, write_record
+from prism.trials.journal import Proposal
+from prism.trials.pipeline import STAGES
+from skills_kb import Hit, Library
 
-if TYPE_CHECKING:
-    from prism.agent.graph import State
-
-RECORDED_HITS = 8
-# A round shorter than this could not finish a trial.
-SHORTEST_ROUND = 0.3
+OPENING = ("load", "profile", "baseline")
+LOOP = ("schedule", "retrieve", "write", "trial", "repair")
+CLOSING = ("ensemble", "export", "report")
 
 
-class Agent:
-    def __init__(
-        self,
-        run: RunContext,
-        data: Dataset,
-        tasks: list[Task],
-        seconds: float,
-        delivery: Delivery,
-        retriever: Retriever,
-        start: dict[str, Any],
-    ) -> None:
+class Nodes:
+    """The steps of one search. Tables and clients cannot be checkpointed, so the opening nodes keep them
+    here, and run again when a search is resumed. `resources` closes what they open."""
+
+    def __init__(self, run: RunContext, resources: ExitStack) -> None:
         self.run = run
-        self.data = data
-        self.tasks = tasks
-        self.delivery = delivery
-        self.start = start
-        self.search = Search(
-            run, data, tasks, seconds, retriever, Journal(run.folder / folder.STATE / "trials")
-        )
-        self.ending = Finish(self.search, delivery)
-        self.studied = False
+        self.resources = resources
+        self.retrievals: list[dict[str, Any]] = []
 
-    def drive(self) -> None:
-        """Score the floor and run the graph, or go on from its last checkpoint. Ctrl-C ends the search
-        and delivers the best so far."""
-        path = self.run.folder / folder.STATE / "checkpoints.sqlite"
-        # LangGraph takes a second to import, which the first pipeline need not wait for.
-        Thread(target=import_module, args=["prism.agent.graph"], name="import").start()
-        status = "done"
-        try:
-            if self.search.journal.trials:
-                self.run.progress(f"Resuming after {len(self.search.journal.trials)} trials")
-            if not path.exists():
-                self.profile()
-                self.floor()
-            from prism.agent.graph import run_graph
+    def load(self, state: State) -> State:
+        """Read the skills and the tables, and refuse to resume a run that began with others."""
+        run = self.run
+        self.library = Library.load(run.settings.skills)
+        self.start = start_record(run)
+        self.earlier = folder.read_start(run.folder, self.start) if run.settings.resume else None
+        return {}
 
-            run_graph(self, path)
-            if not self.ending.exported:
-                self.finish({})
-        except sqlite3.OperationalError as error:
-            if error.sqlite_errorcode == sqlite3.SQLITE_FULL or "disk I/O" in str(error):
-                raise OSError(errno.ENOSPC, "No space left on device", str(path)) from error
-            raise
-        except KeyboardInterrupt:
-            status = "interrupted"
-            self.interrupted()
-        finally:
-            self.search.runner.halt()
-        self.ending.warn()
-        write_record(self.run.folder, self.ending.record(status, self.start))
-        if status == "done":
-            folder.clear_state(self.run.folder)
-
-    def interrupted(self) -> None:
-        self.search.runner.halt()
-        self.run.warn("The search was interrupted; this is the best result so far. --resume goes on with it.")
-        self.run.progress("Delivering it now. Ctrl-C again keeps what is already written.")
-        try:
-            self.ending.ensemble(ask_llm=False)
-            self.ending.export()
-        except KeyboardInterrupt:
-            self.run.sandbox.cancel()
+    def profile(self, state: State) -> State:
+        """Find each target's task, write a constant prediction, and open the study."""
+        run = self.run
+        data = load(run)
+        # The folds depend on the budget and the cores, and a resumed run must keep its folds.
+        seconds, cores = self.earlier["sized_for"] if self.earlier else (run.settings.seconds, run.cores)
+        tasks = make_tasks(run, data, seconds, cores)
+        if not self.earlier:
+            folder.clear_outputs(run.folder)
+            folder.write_start(run.folder, {**self.start, "sized_for": [seconds, cores]})
+        self.delivery = Delivery(run, data, tasks)
+        if not (run.folder / folder.SCRIPT).exists():
             self.delivery.write()
+        retriever = self.resources.enter_context(open_retriever(run, self.library))
+        self.study, self.authors, self.finder = open_study(run, data.profile, tasks, retriever, seconds)
+        self.resources.callback(self.study.halt)
+        self.finish = Finish(self.study, self.authors, self.finder, self.delivery)
+        for line in profile_lines(data.profile, tasks):
+            run.progress(line)
+        return {}
 
-    def profile(self) -> None:
-        profile = self.data.profile
-        self.run.progress(
-            f"{profile.rows:,} rows, {len(profile.features)} usable columns, {profile.modality}"
-        )
-        for task in self.tasks:
-            tags = dict.fromkeys(challenge.tag for challenge in profile.challenges_for(task.name))
-            found = ", ".join(tags) or "none"
-            self.run.progress(f"{task.name}: {task.target.task}, {task.metric.label}. Challenges: {found}")
-
-    def floor(self) -> None:
-        """Score a strong default and deliver it, so that a good prediction exists early."""
-        search, run = self.search, self.run
-        for task in search.tasks.values():
-            if (proposal := search.floor(task)) is None:
+    def baseline(self, state: State) -> State:
+        """Score a strong default while it is fitted and delivered, so that a good prediction exists early."""
+        run, study = self.run, self.study
+        if study.journal.trials:
+            run.progress(f"Resuming after {len(study.journal.trials)} trials")
+        if (run.folder / folder.CHECKPOINTS).exists():
+            return {}
+        for name, task in study.tasks.items():
+            scored = [trial.proposal for trial in study.journal.of(name)]
+            if (proposal := scored[0] if scored else self.authors.baseline(name)) is None:
                 continue
-            early = Ensemble(task, (early_member(run, task, proposal.pipeline),))
-            pool = ThreadPoolExecutor(1)
-            try:
-                delivered = pool.submit(self.delivery.deliver, [early])
-                search.run_round(task, [proposal], 0)
-                failures = delivered.result()
-            except KeyboardInterrupt:
-                search.runner.halt()
-                raise
-            finally:
-                pool.shutdown()
-            trial = search.journal.find(task.name, proposal.pipeline)
-            if trial and not trial.failed and not failures:
+            with ThreadPoolExecutor(1) as pool:
+                early = Ensemble(task, (early_member(run, task, proposal.pipeline),))
+                failures = pool.submit(self.delivery.deliver, [early])
+                try:
+                    study.start(name, proposal, 0)
+                    study.collect()
+                    delivered = not failures.result()
+                except KeyboardInterrupt:
+                    study.halt()
+                    raise
+            if delivered and (trial := study.journal.find(name, proposal.pipeline)) and not trial.failed:
                 members = (early_member(run, task, trial.pipeline, trial.id),)
-                self.delivery.ensembles[task.name] = replace(
-                    early, members=members, predictions=trial.predictions
-                )
-        write_record(run.folder, self.ending.record("running", self.start))
+                self.delivery.ensembles[name] = replace(early, members=members, predictions=trial.predictions)
+        self.write_record("running")
         isolation = run.sandbox.isolation
         run.progress(
             f"Isolation: {isolation.name}" + ("" if isolation.isolates else f" ({isolation.detail})")
         )
+        return {}
 
-    def pick_stage(self, state: State) -> State:
-        if time.monotonic() + SHORTEST_ROUND > self.search.deadline:
-            self.search.cut_short = bool(self.search.tasks) and not self.search.spent
-            return {"searching": False}
-        if not self.studied:
-            self.studied = True
-            self.search.study()
-        turn = next_turn(self.search, [Turn(*turn) for turn in state["turns"]])
-        return (
-            {"searching": False}
-            if turn is None
-            else {"searching": True, "turns": [*state["turns"], list(turn)]}
-        )
+    def schedule(self, state: State) -> State:
+        """Choose the target and the author of the next turn."""
+        self.retrievals = state["retrievals"]
+        turn = self.authors.next_turn(turns_in(state)) if self.study.has_time() else None
+        return {"turn": list(turn or ())}
 
     def retrieve(self, state: State) -> State:
-        turn = Turn(*state["turns"][-1])
-        hits = sorted(self.search.brief(turn.target, turn.stage).hits, key=lambda hit: -hit.score)
-        shown = [
-            hit for n, hit in enumerate(hits) if n < RECORDED_HITS or (hit.challenge and turn.stage is None)
-        ]
-        found = [{"skill": h.skill.name, "challenge": h.challenge, "score": round(h.score, 3)} for h in shown]
-        entry = {"round": len(state["turns"]), "target": turn.target, "stage": turn.stage, "hits": found}
-        self.search.retrievals = [*state["retrievals"], entry]
-        return {"retrievals": self.search.retrievals}
+        """Find each stage's skills for the target's challenges, as they stand after its trials so far."""
+        view = self.study.view(state["turn"][0])
+        hits = self.finder.hits(view.task, view.profile, view.trials, STAGES)
+        return {"hits": [[hit.skill.name, hit.score, hit.challenge] for hit in hits]}
 
     def write(self, state: State) -> State:
+        """Have the author turn those skills into proposals. It may pass."""
+        target, author = state["turn"]
+        hits = [Hit(self.library.get(name), score, challenge) for name, score, challenge in state["hits"]]
+        offer = self.authors.offer(author, self.study.view(target, turns_in(state), hits))
+        if offer is None:
+            return {"turn": [], "hits": []}
+        number = len(state["turns"]) + 1
+        self.retrievals = [*state["retrievals"], retrieval_record(number, target, offer.stage, hits)]
         return {
-            "proposals": [proposal.to_dict() for proposal in self.search.write(Turn(*state["turns"][-1]))]
+            "hits": [],
+            "turns": [*state["turns"], [target, author, offer.stage]],
+            "retrievals": self.retrievals,
+            "pending": [*state["pending"], *(pending(target, number, each) for each in offer.proposals)],
         }
 
     def trial(self, state: State) -> State:
-        proposals = [Proposal.from_dict(proposal) for proposal in state["proposals"]]
-        self.search.try_all(Turn(*state["turns"][-1]), proposals, len(state["turns"]))
-        return {"proposals": []}
+        """Start the pending proposals, and judge trials until a worker is idle. If nobody has a proposal for
+        it, wait for a trial's result, which may prompt one."""
+        study = self.study
+        for each in state["pending"]:
+            study.start(each["target"], Proposal.from_dict(each["proposal"]), each["round"])
+        ended = study.collect(lambda ended: study.has_idle_worker() and bool(state["turn"] or ended))
+        return {
+            "pending": [pending(each.target, each.round, each.proposal) for each in study.running],
+            "failed": [trial.id for trial in ended if trial.failed],
+        }
 
-    def finish(self, state: State) -> State:
-        """Ensemble and export. They share a node because a resumed run must do both again."""
-        self.ending.ensemble()
-        self.ending.export()
-        self.ending.explain()
+    def repair(self, state: State) -> State:
+        """Let each failed proposal's author rewrite it, a bounded number of times."""
+        failed = [trial for trial in self.study.journal.trials if trial.id in state["failed"]]
+        repairs = [
+            pending(t.target, t.round, repaired) for t in failed if (repaired := self.authors.repair(t))
+        ]
+        return {"pending": [*state["pending"], *repairs], "failed": []}
+
+    def ensemble(self, state: State) -> State:
+        """Choose each target's members and weights, and try postprocess blocks on them."""
+        self.finish.choose_all()
         return {}
+
+    def export(self, state: State) -> State:
+        """Write the script, and run its code for the predictions."""
+        self.finish.export()
+        return {}
+
+    def report(self, state: State) -> State:
+        """Measure which columns mattered, and write run.json and report.html."""
+        self.finish.explain()
+        self.conclude("done")
+        return {}
+
+    def interrupted(self) -> None:
+        """The closing steps, in a hurry."""
+        self.study.halt()
+        self.run.warn("The search was interrupted; this is the best result so far. --resume goes on with it.")
+        self.run.progress("Delivering it now. Ctrl-C again keeps what is already written.")
+        try:
+            self.finish.choose_all(hurry=True)
+            self.finish.export()
+        except KeyboardInterrupt:
+            self.run.sandbox.cancel()
+            self.delivery.write()
+        self.conclude("interrupted")
+
+    def conclude(self, status: str) -> None:
+        self.authors.close()
+        state_caveats(self.study, self.delivery.ensembles.values())
+        self.write_record(status)
+        write_report(self.run.folder)
+
+    def write_record(self, status: str) -> None:
+        study = self.study
+        record = search_record(
+            self.run, status, self.start, self.delivery, study.journal.trials, self.retrievals, self.library
+        )
+        for target in record["targets"]:
+            target |= self.finish.findings.get(target["name"], {})
+        record |= {"cut_short": study.cut_short, "profile": study.profile.to_dict()}
+        write_record(self.run.folder, record)

@@ -1,79 +1,99 @@
-"""Decide whose turn it is: which target is refined next, by which author, at which stage."""
+"""The authors of a run: whose turn it is, and how each is asked."""
 
 from __future__ import annotations
 
-import math
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from typing import TypeVar
 
-from prism.agent.study import Search, Turn, ablation
-from prism.trials.pipeline import STAGES
+from prism.agent.study import Study
+from prism.authors.base import Author, AuthorStopped, Offer, Turn, View
+from prism.trials.journal import Proposal, Trial
 
-REFINED_STAGES = tuple(stage for stage in STAGES if stage != "postprocess")
-LLM_PATIENCE = 5
-# What an LLM is expected to add at each stage, before any trial says otherwise.
-LLM_STAGE_PRIOR = {"features": 1.0, "model": 0.8, "clean": 0.5, "target": 0.45, "rows": 0.25}
-# Skill rounds take seconds and LLM rounds minutes, so the skills get this share of the budget first.
-SKILLS_FIRST = 0.25
+T = TypeVar("T")
 
 
-def next_turn(search: Search, history: list[Turn]) -> Turn | None:
-    """The target with the fewest rounds goes next; None when nothing more is worth a trial."""
-    limit = search.run.settings.trials
-    for target in sorted(search.tasks, key=lambda name: sum(turn.target == name for turn in history)):
-        if (limit and len(search.journal.of(target)) >= limit) or search.solved(target):
-            continue
-        past = [turn.author for turn in history if turn.target == target]
-        for author in author_order(search, past):
-            unscored = author == "llm" and not search.journal.base(target)
-            if past.count(author) < (LLM_PATIENCE if unscored else 1):
-                return Turn(target, author, None)
-            if search.run.settings.strategy == "no-refinement":
+class Schedule:
+    """Lets the authors take turns on each target. Without `refines` they only write first pipelines."""
+
+    def __init__(self, study: Study, authors: Sequence[Author], refines: bool = True) -> None:
+        self.study = study
+        self.authors = {author.name: author for author in authors}
+        self.refines = refines
+        self.enriched = False
+        # For each target and author that had nothing to offer, the number of trials at the time.
+        self.passed: dict[tuple[str, str], int] = {}
+        for author in authors:
+            study.observers.append(author.observe)
+            for trial in study.journal.trials:
+                author.observe(trial)
+
+    def next_turn(self, turns: Sequence[Turn]) -> tuple[str, str] | None:
+        """A target and an author. The target with the fewest turns goes next."""
+        study = self.study
+        if not self.enriched:
+            self.enrich()
+        for target in sorted(study.tasks, key=lambda name: sum(turn.target == name for turn in turns)):
+            if study.trials_left(target) == 0 or study.solved(target):
                 continue
-            stage = skill_stage(search, target) if author == "skill" else llm_stage(search, target, history)
-            if stage:
-                return Turn(target, author, stage)
-    return None
-
-
-def author_order(search: Search, past: list[str]) -> list[str]:
-    """`past` holds the authors of the target's rounds so far."""
-    authors, clock = list(search.authors), search.run.clock
-    if search.run.settings.trials:
-        # Trials are few and the clock may not decide, so they alternate from the start, the LLM first.
-        if "llm" not in past:
-            authors.sort(key=lambda author: author != "llm")
-        return sorted(authors, key=past.count)
-    if clock.elapsed > SKILLS_FIRST * clock.budget:
-        return sorted(authors, key=lambda author: [author] == past[-1:])
-    return authors
-
-
-def skill_stage(search: Search, target: str) -> str | None:
-    """The stage whose best untried change promises most."""
-    stages = REFINED_STAGES if search.journal.base(target) else ("model",)
-    options = {stage: search.skill_author.options(search.brief(target, stage)) for stage in stages}
-    return max(filter(options.get, stages), key=lambda stage: options[stage][0].value, default=None)
-
-
-def llm_stage(search: Search, target: str, history: list[Turn]) -> str | None:
-    """Weighs each stage's ablation, its unanswered challenges, and how the LLM's rounds there went."""
-    trials, task = search.journal.of(target), search.tasks[target]
-    paid = {trial.round for trial in trials if trial.helped}
-    rounds = [
-        (number in paid, turn.stage)
-        for number, turn in enumerate(history, 1)
-        if (turn.target, turn.author) == (target, "llm")
-    ]
-    stalled = len(rounds) > LLM_PATIENCE and not any(helped for helped, _ in rounds[-LLM_PATIENCE:])
-    if stalled or not (base := search.journal.base(target)):
+            for author in self.order([turn.author for turn in turns if turn.target == target]):
+                if self.passed.get((target, author.name)) != len(study.journal.of(target)):
+                    return target, author.name
         return None
-    shares = ablation(trials)
-    # Most forecasters read only the times and the target, so other columns would not reach them.
-    unread = ("clean", "features") if base.pipeline.model.params.get("forecaster") else ()
 
-    def promise(stage: str) -> float:
-        waiting = any(hit.challenge for hit in search.finder.hits(task, stage)[:3])
-        worn = math.prod(0.9 if helped else 0.55 for helped, done in rounds if done == stage)
-        prior = LLM_STAGE_PRIOR[stage] * (0.2 if stage in unread else 1)
-        return prior * (1 + min(0.4, shares.get(stage, 0.0))) * (1.2 if waiting else 1) * worn
+    def order(self, past: list[str]) -> list[Author]:
+        """`past` holds the authors of the target's turns so far."""
+        authors, clock = self.authors.values(), self.study.clock
+        if clock.planned:
+            # Trials are few and the clock may not decide, so they alternate from the start, slow ones first.
+            return sorted(authors, key=lambda a: (past.count(a.name), not a.slow or a.name in past))
+        return sorted(authors, key=lambda a: (a.slow and clock.favours_quick_authors(), last_turn(past, a)))
 
-    return max((stage for stage in REFINED_STAGES if stage != "target" or not task.classes), key=promise)
+    def ask(self, name: str, question: Callable[[Author], T]) -> T | None:
+        """An author that has stopped is asked nothing more."""
+        try:
+            return question(self.authors[name]) if name in self.authors else None
+        except AuthorStopped:
+            del self.authors[name]
+            return None
+
+    def baseline(self, target: str) -> Proposal | None:
+        task = self.study.tasks[target]
+        return next(filter(None, (author.baseline(task) for author in self.authors.values())), None)
+
+    def enrich(self) -> None:
+        self.enriched = True
+        for name in list(self.authors):
+            if profile := self.ask(name, lambda author: author.enrich(self.study.profile)):
+                self.study.adopt(profile)
+
+    def offer(self, name: str, view: View) -> Offer | None:
+        offer = self.ask(name, lambda a: a.first(view) or (a.refine(view) if self.refines else None))
+        if offer is None:
+            self.passed[view.task.name, name] = len(view.trials)
+            return None
+        return Offer(offer.stage, [replace(proposal, author=name) for proposal in offer.proposals])
+
+    def repair(self, trial: Trial) -> Proposal | None:
+        failed, view = trial.proposal, self.study.view(trial.target)
+        if failed.repairs >= self.study.policy.most_repairs or not self.study.clock.has_turn(view.deadline):
+            return None
+        repaired = self.ask(failed.author, lambda author: author.repair(view, trial))
+        return repaired and replace(repaired, author=failed.author, repairs=failed.repairs + 1)
+
+    def postprocess(self, view: View, *, hurry: bool) -> list[Proposal]:
+        """In a `hurry`, slow authors are not asked."""
+        names = [name for name, author in self.authors.items() if not (hurry and author.slow)]
+        return [
+            replace(proposal, author=name)
+            for name in names
+            for proposal in self.ask(name, lambda author: author.postprocess(view)) or ()
+        ]
+
+    def close(self) -> None:
+        for author in self.authors.values():
+            author.close(all(map(self.study.solved, self.study.tasks)))
+
+
+def last_turn(past: list[str], author: Author) -> int:
+    return max((number for number, name in enumerate(past) if name == author.name), default=-1)

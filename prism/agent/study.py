@@ -1,197 +1,166 @@
-"""The search: score a floor, write a first pipeline, then refine it one stage a round."""
+"""The study: it runs the trials that authors propose, and keeps what they showed."""
 
 from __future__ import annotations
 
 import time
-from collections import defaultdict
-from concurrent.futures import ThreadPoolExecutor, wait
-from dataclasses import replace
+from collections.abc import Callable, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
+from dataclasses import dataclass, field, replace
 from functools import partial
-from typing import Any, NamedTuple
+from queue import SimpleQueue
 
-from prism.authors.base import Author, AuthorStopped, Brief, skill_block
-from prism.authors.retrieval import Finder
-from prism.authors.skills import SkillAuthor
-from prism.data.load import Dataset
-from prism.ensemble.greedy import Blend, blend
+from prism.authors.base import Turn, View
+from prism.ensemble.members import Ensemble, blend
+from prism.report.terminal import trial_line
 from prism.run.context import RunContext
 from prism.trials.costs import Costs
 from prism.trials.journal import Journal, Proposal, Trial, loss_of
 from prism.trials.judge import Judge
-from prism.trials.pipeline import STAGES, Pipeline
 from prism.trials.runner import TrialRunner
 from prism.validation.task import Task
-from skills_kb import Retriever
+from profilers.model import Profile
+from skills_kb import Hit
 
-MOST_REPAIRS = 2
-# A model with this share of the base's loss is worth refining even if it is slower.
-FAR_BETTER = 0.7
+# A trial's thread only waits for its folds, so this is no limit on the work.
+MOST_RUNNING = 64
+# A final fit is planned with this margin; more if the search ran on a sample, as its time is extrapolated.
+FIT_MARGIN, SAMPLED_FIT_MARGIN = 1.1, 1.6
 
 
-class Turn(NamedTuple):
-    """Who writes what next. `stage` is None for a first pipeline."""
+@dataclass(eq=False)
+class Running:
+    """A trial that has been started and has not entered the journal."""
 
     target: str
-    author: str
-    stage: str | None
+    round: int
+    proposal: Proposal
+    deadline: float
+    future: Future[Trial] = field(init=False)
+    folds_ended: list[None] = field(default_factory=list)
 
 
-class Search:
+class Study:
+    """The journal of trials and the best ensemble of each target so far, under one budget and one policy.
+
+    `start` begins trials and `collect` enters those that have ended. `seconds` is each target's share of
+    the budget, and `observers` are told of each trial that enters.
+    """
+
     def __init__(
         self,
         run: RunContext,
-        data: Dataset,
-        tasks: list[Task],
-        seconds: float,
-        retriever: Retriever,
+        profile: Profile,
+        tasks: Sequence[Task],
         journal: Journal,
+        costs: Costs,
+        runner: TrialRunner,
+        seconds: float,
     ) -> None:
-        self.run = run
-        self.journal = journal
-        self.library = retriever.library
-        self.tasks = {task.name: task for task in tasks if task.learnable}
-        self.finder = Finder(run, retriever, journal, data.profile)
-        self.costs = Costs(run, self.library, journal, retriever.record)
-        self.runner = TrialRunner(run)
-        self.retrievals: list[dict[str, Any]] = []
+        self.run, self.clock, self.policy = run, run.clock, run.policy
+        self.profile = profile
+        self.tasks = {task.name: task for task in tasks}
+        self.journal, self.costs, self.runner, self.seconds = journal, costs, runner, seconds
+        self.observers: list[Callable[[Trial], None]] = []
+        self.ensembles: dict[str, Ensemble] = {}
+        self.running: list[Running] = []
         self.cut_short = False
-        self.blends: dict[str, Blend] = {}
-        self.skill_author = SkillAuthor(run, self.costs, self.blends, seconds / max(len(self.tasks), 1))
-        self.authors: dict[str, Author] = {}
-        if not run.settings.strategy.startswith("llm-"):
-            self.authors["skill"] = self.skill_author
-        if run.llm:
-            from prism.authors.llm.author import open_author
+        self.pool = ThreadPoolExecutor(MOST_RUNNING, thread_name_prefix="trial")
+        self.events: SimpleQueue[object] = SimpleQueue()
+        for target in self.tasks:
+            self.reblend(target)
 
-            self.authors["llm"] = open_author(run, tasks, self.finder)
-        for task in self.tasks.values():
-            self.update_blend(task)
+    def view(self, target: str, turns: Sequence[Turn] = (), hits: Sequence[Hit] = ()) -> View:
+        return View(
+            task=self.tasks[target],
+            profile=self.profile,
+            trials=self.journal.of(target),
+            base=self.journal.base(target),
+            ensemble=self.ensembles.get(target),
+            running=[each.proposal for each in self.running if each.target == target],
+            turns=[turn for turn in turns if turn.target == target],
+            hits=list(hits),
+            deadline=self.deadline,
+        )
 
-    def update_blend(self, task: Task) -> None:
-        if scored := self.journal.scored(task.name):
-            self.blends[task.name] = blend(task, scored)
+    def adopt(self, profile: Profile) -> None:
+        """Take a profile that has gained challenges, and show them to the blocks."""
+        self.profile = profile
+        for name, task in self.tasks.items():
+            found = {c.tag: list(c.columns) for c in profile.challenges_for(name)} | task.ctx["challenges"]
+            if found != task.ctx["challenges"]:
+                self.tasks[name] = replace(task, ctx={**task.ctx, "challenges": found})
 
     @property
     def deadline(self) -> float:
         """When the search must end for the final fit to end in time."""
-        clock = self.run.clock
-        spans = [
-            self.costs.final_span(self.tasks[name], mix.trials) * (1.6 if self.tasks[name].sampled else 1.1)
-            for name, mix in self.blends.items()
-        ]
-        return clock.deadline - min(sum(spans) + 0.8 * len(spans), 0.6 * clock.budget)
+        return self.clock.search_deadline(
+            [
+                self.costs.final_span(ensemble.task, ensemble.among(self.journal.trials))
+                * (SAMPLED_FIT_MARGIN if ensemble.task.sampled else FIT_MARGIN)
+                for ensemble in self.ensembles.values()
+            ]
+        )
 
-    @property
-    def spent(self) -> bool:
-        """Whether every target has had the trials that `--trials` asked for."""
+    def trials_left(self, target: str) -> int | None:
+        """Of those that `--trials` asked for."""
         limit = self.run.settings.trials
-        return limit is not None and all(len(self.journal.of(name)) >= limit for name in self.tasks)
-
-    def floor(self, task: Task) -> Proposal | None:
-        """Gradient boosting on the columns as they are; scored first, so that all else can only add."""
-        if "skill" not in self.authors:
-            return None
-        return Proposal(Pipeline((skill_block(self.library.get(task.floor)),)), "floor")
-
-    def study(self) -> None:
-        for author in list(self.authors.values()):
-            try:
-                self.finder.profile = author.study(self.finder.profile)
-            except AuthorStopped as stop:
-                self.retire(author, stop)
-        for task in self.tasks.values():
-            for challenge in self.finder.profile.challenges_for(task.name):
-                task.ctx["challenges"].setdefault(challenge.tag, list(challenge.columns))
-
-    def retire(self, author: Author, stop: AuthorStopped) -> None:
-        self.authors.pop(author.name, None)
-        if stop.failed:
-            self.run.llm_failure = str(stop)
-            self.run.warn(f"The LLM failed, so the run finished without it: {stop}")
-        else:
-            self.run.note(f"The LLM stopped early: {stop}")
-
-    def brief(self, target: str, stage: str | None) -> Brief:
-        task, trials = self.tasks[target], self.journal.of(target)
-        hits = [hit for each in ([stage] if stage else STAGES) for hit in self.finder.hits(task, each)]
-        base = self.journal.base(target)
-        return Brief(task, self.finder.profile, stage, base, trials, hits, ablation(trials), self.deadline)
+        return None if limit is None else max(0, limit - len(self.journal.of(target)))
 
     def solved(self, target: str) -> bool:
-        task, mix = self.tasks[target], self.blends.get(target)
-        if mix is None or not task.metric.higher_is_better or self.run.settings.trials:
+        task, ensemble = self.tasks[target], self.ensembles.get(target)
+        if not ensemble or ensemble.predictions is None or not task.metric.higher_is_better:
             return False
-        return task.score(mix.predictions) > 0.99995 and task.loss(mix.predictions) < 0.002
+        return (
+            not self.clock.planned
+            and task.score(ensemble.predictions) > self.policy.solved_score
+            and task.loss(ensemble.predictions) < self.policy.solved_loss
+        )
 
-    def write(self, turn: Turn) -> list[Proposal]:
-        if (author := self.authors.get(turn.author)) is None:
-            return []
-        try:
-            return author.propose(self.brief(turn.target, turn.stage))
-        except AuthorStopped as stop:
-            self.retire(author, stop)
-            return []
+    def has_time(self) -> bool:
+        """Whether another turn can be taken. If not, and trials were still wanted, the run was cut short."""
+        if self.clock.has_turn(self.deadline):
+            return True
+        self.cut_short = any(self.trials_left(target) != 0 for target in self.tasks)
+        return False
 
-    def try_all(self, turn: Turn, proposals: list[Proposal], number: int) -> None:
-        """Run a round's trials; repair a failed block a bounded number of times."""
-        for repairs in range(MOST_REPAIRS + 1):
-            failed = [t for t in self.run_round(self.tasks[turn.target], proposals, number) if t.failed]
-            author = self.authors.get(turn.author)
-            if not author or repairs == MOST_REPAIRS or time.monotonic() >= self.deadline:
-                return
-            try:
-                repaired = [author.repair(self.brief(turn.target, turn.stage), trial) for trial in failed]
-            except AuthorStopped as stop:
-                self.retire(author, stop)
-                return
-            if not (proposals := [proposal for proposal in repaired if proposal]):
-                return
+    def start(self, target: str, proposal: Proposal, round: int) -> None:
+        """Begin a trial against the base as it is now, unless it is not new or `--trials` allows no more."""
+        view = self.view(target)
+        known = {each.pipeline.key for each in (*(t.proposal for t in view.trials), *view.running)}
+        if proposal.pipeline.key in known or self.trials_left(target) == len(view.running):
+            return
+        judge = None
+        if view.base and view.ensemble and view.ensemble.predictions is not None:
+            judge = Judge(view.task, view.base, view.ensemble.predictions, self.policy)
+        running = Running(target, round, proposal, view.deadline)
+        limit = self.clock.fold_limit(
+            self.costs.fold_seconds(view.task, proposal.pipeline) if judge else None
+        )
+        running.future = self.pool.submit(self.attempt, running, judge, limit)
+        running.future.add_done_callback(self.events.put)
+        self.running.append(running)
 
-    def run_round(self, task: Task, proposals: list[Proposal], number: int) -> list[Trial]:
-        """Trials run side by side against the same base, and enter the journal in the order proposed."""
-        unique = {p.pipeline.key: p for p in proposals if not self.journal.find(task.name, p.pipeline)}
-        limit = self.run.settings.trials
-        fresh = list(unique.values())[: limit and max(0, limit - len(self.journal.of(task.name)))]
-        if not fresh:
-            return []
-        base = self.journal.base(task.name)
-        judge = Judge(task, base, self.blends[task.name].predictions) if base else None
-        deadline = self.deadline
-        pool = ThreadPoolExecutor(len(fresh), thread_name_prefix="trial")
-        try:
-            futures = [pool.submit(self.attempt, task, p, judge, deadline) for p in fresh]
-            wait(futures)
-        finally:
-            pool.shutdown(wait=False)
-        trials = [future.result() for future in futures]
-        if any(trial.status == "timeout" for trial in trials):
-            self.cut_short |= time.monotonic() >= deadline or not self.costs.measures
-        winner = min((t for t in trials if t.kept and self.nimble(task, t)), key=loss_of, default=None)
-        trials = [self.journal.add(replace(t, kept=t is winner, round=number)) for t in trials]
-        for trial in trials:
-            self.run.progress(describe(task, trial, len(self.tasks) > 1))
-        self.update_blend(task)
-        return trials
-
-    def attempt(self, task: Task, proposal: Proposal, judge: Judge | None, deadline: float) -> Trial:
+    def attempt(self, running: Running, judge: Judge | None, fold_limit: float) -> Trial:
+        task, proposal = self.tasks[running.target], running.proposal
         if earlier := self.journal.held(task.name, proposal.pipeline):
             return earlier
-        budget = self.run.clock.budget
-        limit = budget if judge is None else budget / 3
-        if judge and self.costs.measures:
-            limit = min(limit, max(budget / 10, 3 + 5 * self.costs.fold_seconds(task, proposal.pipeline)))
-        # One backtest says too little about a forecaster to drop it.
-        forecaster = proposal.block and proposal.block.params.get("forecaster")
-        racing = judge and proposal.action != "first" and not forecaster
+
+        def fold_ended() -> None:
+            running.folds_ended.append(None)
+            self.events.put(None)
+
+        # One backtest says too little about a forecaster to prune it.
+        prunable = proposal.action != "first" and not (proposal.block and proposal.block.forecaster)
         trial = self.runner.trial(
             task,
             proposal,
-            fold_limit=limit,
-            deadline=deadline,
+            fold_limit=fold_limit,
+            deadline=running.deadline,
             base=judge.base if judge else None,
-            hopeless=partial(judge.hopeless, proposal) if judge and racing else None,
+            hopeless=partial(judge.hopeless, proposal) if judge and prunable else None,
+            fold_ended=fold_ended,
         )
-        trial = replace(trial, finished_at=self.run.clock.elapsed)
+        trial = replace(trial, finished_at=self.clock.elapsed)
         trial = (
             judge.assess(trial) if judge else replace(trial, kept=not trial.failed, helped=not trial.failed)
         )
@@ -199,47 +168,69 @@ class Search:
             self.journal.hold(trial)
         return trial
 
-    def nimble(self, task: Task, trial: Trial) -> bool:
+    def has_idle_worker(self) -> bool:
+        """Whether more trials should start before the running ones end. Never while a whole pipeline runs,
+        since it is likely to become the base."""
+        folds = sum(len(self.tasks[each.target].folds) - len(each.folds_ended) for each in self.running)
+        return folds < self.run.sandbox.slots and all(each.proposal.block for each in self.running)
+
+    def collect(self, enough: Callable[[list[Trial]], bool] = lambda entered: False) -> list[Trial]:
+        """Enter trials as they end, until none is running or `enough` says so of those entered.
+
+        Under `--trials` they all enter together, in the order proposed, so that timing decides nothing.
+        """
+        entered: list[Trial] = []
+        while True:
+            ended = [each for each in self.running if each.future.done()]
+            if len(ended) == len(self.running) or not self.clock.planned:
+                entered += self.enter(ended)
+            if not self.running or (not self.clock.planned and enough(entered)):
+                return entered
+            self.events.get()
+
+    def enter(self, ended: Sequence[Running]) -> list[Trial]:
+        """Of the trials that beat the base, the best becomes the new base."""
+        entered = []
+        for target in dict.fromkeys(each.target for each in ended):
+            own = {each: each.future.result() for each in ended if each.target == target}
+            winner = min(filter(self.replaces_base, own.values()), key=loss_of, default=None)
+            for running, trial in own.items():
+                late = time.monotonic() >= running.deadline or self.clock.planned
+                self.cut_short |= trial.status == "timeout" and late
+                trial = self.journal.add(replace(trial, kept=trial is winner, round=running.round))
+                self.running.remove(running)
+                entered.append(trial)
+                self.run.progress(trial_line(self.tasks[target], trial, len(self.tasks) > 1))
+                for observe in self.observers:
+                    observe(trial)
+            if any(trial.status == "scored" for trial in own.values()):
+                self.reblend(target)
+        return entered
+
+    def replaces_base(self, trial: Trial) -> bool:
         """Whether to refine from this trial. A slow model would slow every later trial; it stays in the
         ensemble either way."""
-        base = self.journal.base(task.name)
-        if base is None or trial.proposal.stage != "model" or trial.proposal.author == "llm":
+        task, base, policy = self.tasks[trial.target], self.journal.base(trial.target), self.policy
+        if not trial.kept or base is None:
+            return trial.kept
+        if trial.parent != base.id and loss_of(trial) >= loss_of(base):
+            return False  # It beat the base that it started from, but another trial has done better since.
+        if trial.proposal.stage != "model" or trial.pipeline.model.traits.cost is None:
             return True
         before = self.costs.trial_seconds(task, base.pipeline)
         after = self.costs.trial_seconds(task, trial.pipeline)
         if self.costs.measures:
-            after = before * trial.fold_seconds / self.costs.fold_seconds(task, base.pipeline)
-        far_better = loss_of(trial) < FAR_BETTER * loss_of(base)
-        return after < max(1.5 * before, self.skill_author.seconds / (15 if far_better else 60))
+            after = trial.fold_seconds * self.costs.waves(task)
+        far_better = loss_of(trial) < policy.far_better * loss_of(base)
+        share = policy.far_better_share if far_better else policy.slow_share
+        return after < max(policy.slower * before, share * self.seconds)
 
+    def reblend(self, target: str) -> None:
+        if scored := self.journal.scored(target):
+            self.ensembles[target] = blend(self.tasks[target], scored)
 
-def ablation(trials: list[Trial]) -> dict[str, float]:
-    """For each stage, the share of the loss that its blocks remove, from trials with and without them."""
-    shares: dict[str, float] = defaultdict(float)
-    for trial in trials:
-        if not trial.gain or trial.loss is None:
-            continue
-        share = abs(trial.gain) / (trial.loss + max(trial.gain, 0.0) or 1.0)
-        proposal = trial.proposal
-        if proposal.action == "first" and trial.kept and trial.gain > 0:
-            stages = {block.stage for block in proposal.pipeline.blocks if block.stage != "model"}
-            for stage in stages:
-                shares[stage] += share / len(stages)
-        elif proposal.action == "add" and trial.helped and trial.gain > 0:
-            shares[proposal.stage or ""] += share
-        elif proposal.action == "remove" and trial.gain < 0:
-            shares[proposal.stage or ""] = max(shares[proposal.stage or ""], share)
-    return dict(shares)
-
-
-def describe(task: Task, trial: Trial, name_target: bool) -> str:
-    proposal = trial.proposal
-    what = f"{proposal.stage or proposal.action}: {proposal.label}"
-    why = f" (for {proposal.challenge})" if proposal.challenge else ""
-    if trial.score is not None:
-        result = f"{task.metric.label} {trial.score:.4g}" + (", kept" if trial.kept else "")
-    elif trial.failed:
-        result = f"failed ({trial.status}): {trial.error.strip().rpartition(chr(10))[2][:120]}"
-    else:
-        result = f"dropped after {trial.folds} of {len(task.folds)} folds"
-    return f"{task.name + ' ' if name_target else ''}#{trial.id} {what}{why}: {result}"
+    def halt(self) -> None:
+        """End the running trials; they do not enter the journal."""
+        self.runner.halt()
+        self.pool.shutdown(wait=False)
+        self.running.clear()

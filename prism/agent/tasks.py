@@ -1,27 +1,73 @@
-"""Make one task of each target."""
+"""Make one task of each target: its metric, splitter and ensembler are chosen here, once."""
 
 from __future__ import annotations
 
 from typing import Any
 
-import numpy as np
-import pandas as pd
-
 from prism.data.load import Dataset
-from prism.data.timeline import backtests, floor_skill
+from prism.ensemble.greedy import Greedy
+from prism.ensemble.tempered import Tempered
 from prism.run.context import RunContext
-from prism.runtime.tables import (
-    sample_rows,
-)
-from prism.validation.folds import make_folds
-from prism.validation.sizing import SPLITS, size_search
+from prism.runtime.tables import sample_rows
+from prism.validation.metrics import metric_named
+from prism.validation.sizing import size_search
+from prism.validation.splitters import Evidence, choose_splitter
 from prism.validation.task import Task
 from profilers.errors import InputError
 from profilers.model import Profile, Target
 
+MOST_SERIES_FITTED_ALONE = 1000
 
-def block_context(run: RunContext, profile: Profile, target: Target) -> dict[str, Any]:
+
+def make_tasks(run: RunContext, data: Dataset, seconds: float, cores: int) -> list[Task]:
+    """`seconds` and `cores` are what the search is sized for."""
+    targets = data.profile.targets
+    return [make_task(run, data, target, seconds / len(targets), cores) for target in targets]
+
+
+def make_task(run: RunContext, data: Dataset, target: Target, seconds: float, cores: int) -> Task:
+    profile, classes = data.profile, len(target.classes)
+    X, y, weight = data.training(target)
+    if not len(y):
+        raise InputError(f"No training row has both a value of {target.name!r} and a weight above zero.")
+    sizing = size_search(len(y), X.shape[1], classes, seconds, cores)
+    ctx = block_context(run, data, target, sizing.effort)
+    total, keep = len(y), sample_rows(X, y, sizing.rows, ctx)
+    if len(keep) < total:
+        X, y, weight = X.iloc[keep].reset_index(drop=True), y[keep], None if weight is None else weight[keep]
+        run.note(f"The search for {target.name!r} used a sample of {len(y):,} of the {total:,} rows.")
+    evidence = Evidence(
+        X, y, classes, ctx["seed"], profile, data.timeline, lambda name: data.column(name, target).iloc[keep]
+    )
+    splitter = choose_splitter(evidence)
+    return Task(
+        target=target,
+        metric=metric_named(run.settings.metric or target.metric),
+        splitter=splitter,
+        split=splitter.split(sizing.folds),
+        ensembler=Tempered() if profile.series else Greedy(),
+        X=X,
+        y=y,
+        weight=weight,
+        total_rows=total,
+        ctx=ctx,
+        shape=shape_of(profile),
+        fit_seconds=sizing.fit_seconds,
+    )
+
+
+def shape_of(profile: Profile) -> str:
+    """Which baseline suits the task. Trees cannot extrapolate, so a table's is none for a forecast."""
+    if not profile.series:
+        return "table"
+    if profile.series["known"]:
+        return "known-future"
+    return "series" if profile.series["count"] <= MOST_SERIES_FITTED_ALONE else "many-series"
+
+
+def block_context(run: RunContext, data: Dataset, target: Target, effort: float) -> dict[str, Any]:
     """The part of `ctx` that is the same for every block; see docs/blocks.md."""
+    profile, timeline = data.profile, data.timeline
     return {
         "task": target.task,
         "metric": target.metric,
@@ -30,62 +76,9 @@ def block_context(run: RunContext, profile: Profile, target: Target) -> dict[str
         "text": [column.name for column in profile.features if column.kind == "text"],
         "challenges": {c.tag: list(c.columns) for c in profile.challenges_for(target.name)},
         "group": profile.group,
-        "time": None,
-        "entities": [],
+        "time": timeline.time if timeline else None,
+        "entities": timeline.entities if timeline else [],
         "series": profile.series,
         "seed": run.settings.seed,
-        "effort": 1.0,
+        "effort": effort,
     }
-
-
-def make_tasks(run: RunContext, data: Dataset, seconds: float, cores: int) -> list[Task]:
-    targets = data.profile.targets
-    return [make_task(run, data, target, seconds / len(targets), cores) for target in targets]
-
-
-def make_task(run: RunContext, data: Dataset, target: Target, seconds: float, cores: int) -> Task:
-    profile, timeline = data.profile, data.timeline
-    X, y, weight = data.training(target)
-    if not len(y):
-        raise InputError(f"No training row has both a value of {target.name!r} and a weight above zero.")
-    sizing = size_search(len(y), X.shape[1], len(target.classes), seconds, cores)
-    ctx = {**block_context(run, profile, target), "effort": sizing.effort}
-    if timeline:
-        ctx |= {"time": timeline.time, "entities": timeline.entities}
-    total, keep = len(y), sample_rows(X, y, sizing.rows, ctx)
-    if len(keep) < total:
-        X, y, weight = X.iloc[keep].reset_index(drop=True), y[keep], None if weight is None else weight[keep]
-        run.note(f"The search for {target.name!r} used a sample of {len(y):,} of the {total:,} rows.")
-
-    if timeline:
-        folds, validation = backtests(timeline, X, sizing.folds)
-        sized = (total, sizing.fit_seconds, len(y) < total)
-        return Task(target, X, y, weight, folds, validation, ctx, *sized, floor=floor_skill(profile))
-
-    groups, kind = None, "stratified" if target.classes else "shuffled"
-    if profile.group:
-        values = data.column(profile.group, target).iloc[keep]
-        codes = pd.factorize(values)[0]
-        groups, kind = np.where(codes < 0, -1 - np.arange(len(codes)), codes), f"grouped by {profile.group!r}"
-        if len(np.unique(groups)) < 2:
-            raise InputError(
-                f"The group column {profile.group!r} has one value, so no group can be held out."
-            )
-    elif profile.keep_duplicates_together and X.shape[1]:
-        groups, kind = pd.util.hash_pandas_object(X, index=False).to_numpy(), "repeated rows kept together"
-    folds = make_folds(
-        y,
-        stratify=bool(target.classes),
-        groups=groups,
-        splits=SPLITS,
-        repeats=sizing.repeats,
-        seed=ctx["seed"],
-    )
-    splits = len(folds) // sizing.repeats
-    folds = folds[: sizing.folds]
-    validation = f"{splits}-fold cross-validation ({kind})"
-    if len(folds) != splits:
-        validation += (
-            f", repeated {sizing.repeats} times" if len(folds) > splits else f", on {len(folds)} of the folds"
-        )
-    return Task(target, X, y, weight, folds, validation, ctx, total, sizing.fit_seconds, len(y) < total)

@@ -2,73 +2,93 @@
 
 from __future__ import annotations
 
-from typing import NamedTuple
+from dataclasses import replace
+from typing import Any, NamedTuple
 
-from prism.authors.base import Brief, skill_block
-from prism.ensemble.greedy import Blend
-from prism.ensemble.tempered import pointless
-from prism.run.context import RunContext
-from prism.trials.costs import Costs
+from prism.authors.base import REFINED_STAGES, Author, Offer, View, Workshop
 from prism.trials.journal import Proposal, Trial
-from prism.trials.pipeline import Block
+from prism.trials.pipeline import Block, Pipeline, Traits
 from prism.validation.task import Task
-from profilers.model import Profile
 from skills_kb import Hit, Skill
 
-# Each is a chance that the trial pays, or a factor on the retrieved skill's own chance.
-ABLATION_CHANCE = 0.3
-RETRY_CHANCE = 0.8
-VARIANT_FACTOR = 0.6
-OWN_SKILL_FACTOR = 1.5
-MISS_FACTOR = 0.88
-ROWS_TO_SHOW_GAINS = 300
-# A trial that takes a third of the budget must be twice as likely to pay as one that takes no time.
-TIME_AVERSION = 3
-# Below this share of the trivial loss, little is left to gain on a score that ends at 1.
-SMALL_LOSS = 0.01
-MOST_HITS = 40
 POSTPROCESS_TRIALS = 4
 
 
 class Option(NamedTuple):
+    """A change to try. `value` is the chance that it pays, discounted for its time."""
+
     proposal: Proposal
     value: float
 
 
-class SkillAuthor:
-    """`seconds` is each target's share of the budget; `blends` is each target's ensemble so far."""
+def traits_of(skill: Skill) -> Traits:
+    costs = (skill.cost, skill.cost_growth, skill.max_rows)
+    return Traits(*costs, skill.threaded, skill.one_series, tuple(skill.baseline))
+
+
+def skill_block(skill: Skill, variant: dict[str, Any] | None = None) -> Block:
+    params = {**(variant or {}), **({"forecaster": True} if skill.forecaster else {})}
+    return Block(skill.stage, skill.name, skill.code or "", params, "skill", (skill.name,), traits_of(skill))
+
+
+class SkillAuthor(Author):
+    """Each turn, it works on the stage whose best untried skill promises most."""
 
     name = "skill"
 
-    def __init__(self, run: RunContext, costs: Costs, blends: dict[str, Blend], seconds: float) -> None:
-        self.run = run
-        self.costs = costs
-        self.blends = blends
-        self.seconds = seconds
+    def __init__(self, workshop: Workshop) -> None:
+        self.run, self.costs, self.seconds = workshop.run, workshop.costs, workshop.seconds
+        self.finder = workshop.finder
+        self.policy = self.run.policy
+        self.sources: dict[str, str] = {}
         self.blocks: dict[str, list[Block]] = {}
-        # A larger budget affords longer shots; a fixed number of trials takes whatever comes next.
-        self.threshold = 0.0 if run.settings.trials else min(0.4, 0.24 * (60 / run.settings.seconds) ** 0.3)
+        # A fixed number of trials takes whatever comes next.
+        self.threshold = (
+            0.0 if self.run.clock.planned else self.policy.worthwhile_chance(self.run.clock.budget)
+        )
 
-    def study(self, profile: Profile) -> Profile:
-        return profile
+    def observe(self, trial: Trial) -> None:
+        # A resumed run keeps the text that it began with, or an upgrade would make every skill seem untried.
+        for block in trial.pipeline.blocks:
+            if block.author == self.name:
+                self.sources.setdefault(block.name, block.source)
 
-    def repair(self, brief: Brief, trial: Trial) -> Proposal | None:
-        return None
+    def baseline(self, task: Task) -> Proposal:
+        skill = self.finder.library.baseline(task.shape, task.target.task)
+        if not (skill.builtin or self.run.may_run_untrusted):
+            skill = self.finder.library.builtin_baselines[task.shape]
+        return Proposal(Pipeline((skill_block(skill),)), "floor")
 
-    def propose(self, brief: Brief) -> list[Proposal]:
-        if brief.stage is None:
-            return self.first(brief)
-        if brief.stage == "postprocess":
-            return [self.adding(brief, hit) for hit in self.usable(brief.hits)[:POSTPROCESS_TRIALS]]
-        # The number is fixed, not taken from the cores, so that results do not vary more than they must.
-        return [option.proposal for option in self.options(brief)[: 4 if brief.stage == "model" else 3]]
-
-    def first(self, brief: Brief) -> list[Proposal]:
-        pipeline = brief.pipeline
-        for hit in self.usable(brief.hits):
+    def first(self, view: View) -> Offer | None:
+        """The baseline with every starter skill that the profile calls for."""
+        if view.turns_of(self):
+            return None
+        pipeline = view.pipeline
+        for hit in self.usable(view.hits):
             if hit.skill.starter and hit.skill.stage not in ("model", "postprocess"):
                 pipeline = pipeline.with_block(self.variants(hit.skill)[0])
-        return [Proposal(pipeline, "first")] if brief.base and pipeline != brief.pipeline else []
+        changed = view.base and pipeline != view.pipeline
+        return Offer(None, [Proposal(pipeline, "first", presumed=True)] if changed else [])
+
+    def refine(self, view: View) -> Offer | None:
+        options = {
+            stage: self.options(view.at(stage)) for stage in (REFINED_STAGES if view.base else ["model"])
+        }
+        stage = max(filter(options.get, options), key=lambda stage: options[stage][0].value, default=None)
+        if stage is None:
+            return None
+        most = self.policy.models_a_turn if stage == "model" else self.policy.changes_a_turn
+        return Offer(stage, [option.proposal for option in options[stage][:most]])
+
+    def postprocess(self, view: View) -> list[Proposal]:
+        """Where every class counts the same, the likeliest class is known to be the wrong decision. Held-out
+        gains are too noisy to confirm that on a small table, so the foremost starter is presumed to help."""
+        hits = self.usable(view.hits)[:POSTPROCESS_TRIALS]
+        starters = [hit for hit in hits if hit.skill.starter and view.task.metric.equal_classes]
+        favourite = max(starters, key=lambda hit: hit.skill.priority, default=None)
+        return [
+            replace(adding(view, hit, self.variants(hit.skill)[0]), presumed=hit is favourite) for hit in hits
+        ]
 
     def usable(self, hits: list[Hit]) -> list[Hit]:
         trusted = self.run.may_run_untrusted
@@ -76,72 +96,92 @@ class SkillAuthor:
 
     def variants(self, skill: Skill) -> list[Block]:
         if skill.name not in self.blocks:
-            self.blocks[skill.name] = [skill_block(skill, variant) for variant in ({}, *skill.variants)]
+            blocks = (skill_block(skill, variant) for variant in ({}, *skill.variants))
+            self.blocks[skill.name] = [replace(b, source=self.sources.get(b.name, b.source)) for b in blocks]
         return self.blocks[skill.name]
 
-    def adding(self, brief: Brief, hit: Hit, block: Block | None = None) -> Proposal:
-        block = block or self.variants(hit.skill)[0]
-        return Proposal(brief.pipeline.with_block(block), "add", block, hit.challenge)
-
-    def options(self, brief: Brief) -> list[Option]:
+    def options(self, view: View) -> list[Option]:
         """The stage's untried changes that are worth their time, the most promising first."""
-        tried = {trial.pipeline.key for trial in brief.trials}
-        promise = stage_promise(brief) * self.headroom(brief.task)
-        options = [
-            Option(Proposal(brief.pipeline.without(block), "remove", block), ABLATION_CHANCE)
-            for block in brief.pipeline.at(brief.stage or "")
-            if block.stage != "model"
+        tried = {trial.pipeline.key for trial in view.trials}
+        busy = {proposal.block.name for proposal in view.running if proposal.block}
+        promise = self.stage_promise(view) * self.headroom(view)
+        changes: list[tuple[Proposal, float, Skill | None]] = [
+            (Proposal(view.pipeline.without(block), "remove", block), self.policy.removal_chance, None)
+            for block in view.pipeline.at(view.stage or "")
+            if block.stage != "model" and block.name not in busy
         ]
-        for hit in self.usable(brief.hits)[:MOST_HITS]:
-            if step := self.next_step(brief, hit, promise):
-                proposal = self.adding(brief, hit, step[0])
-                if not (hit.skill.builtin and pointless(brief.task, proposal)):
-                    options.append(Option(proposal, step[1]))
-        worthwhile = []
-        for proposal, chance in options:
+        for hit in self.usable(view.hits)[: self.policy.skills_a_stage]:
+            if hit.skill.name not in busy and (step := self.next_step(view, hit, promise)):
+                proposal = adding(view, hit, step[0])
+                if not (hit.skill.builtin and pointless(view.task, proposal)):
+                    changes.append((proposal, step[1], hit.skill))
+        options = []
+        for proposal, chance, skill in changes:
             if proposal.pipeline.key not in tried and chance > self.threshold:
-                seconds = self.costs.trial_seconds(brief.task, proposal.pipeline)
-                added = proposal.block if proposal.action == "add" else None
-                learned = max(0.0, seconds + self.costs.overrun(brief.task, added))
-                value = chance / (1 + TIME_AVERSION * learned / self.seconds)
-                if value > self.threshold and self.affordable(brief, seconds):
-                    worthwhile.append(Option(proposal, value))
-        return sorted(worthwhile, key=lambda option: -option.value)
+                seconds = self.costs.trial_seconds(view.task, proposal.pipeline)
+                learned = max(0.0, seconds + (self.overrun(view.task, skill) if skill else 0.0))
+                value = chance / (1 + self.policy.time_aversion * learned / self.seconds)
+                if value > self.threshold and self.run.clock.affords(seconds, self.seconds, view.deadline):
+                    options.append(Option(proposal, value))
+        return sorted(options, key=lambda option: -option.value)
 
-    def headroom(self, task: Task) -> float:
-        mix = self.blends.get(task.name)
-        if mix is None or not task.metric.higher_is_better:
+    def overrun(self, task: Task, skill: Skill) -> float:
+        """What the skill record adds to a trial's stated time. It orders the search, but guards no deadline,
+        since it is a mean over tables of every size."""
+        if not (unit := self.costs.unit(task)):
+            return 0.0
+        stated = self.costs.stated(task, self.variants(skill)[:1]) / unit
+        return (self.finder.retriever.record.cost(skill, stated) - stated) * unit * self.costs.waves(task)
+
+    def headroom(self, view: View) -> float:
+        if (
+            view.ensemble is None
+            or view.ensemble.predictions is None
+            or not view.task.metric.higher_is_better
+        ):
             return 1.0
-        return max(0.5, min(1.0, task.loss(mix.predictions) / SMALL_LOSS) ** 0.15)
+        return max(0.5, min(1.0, view.task.loss(view.ensemble.predictions) / self.policy.small_loss) ** 0.15)
 
-    def affordable(self, brief: Brief, seconds: float) -> bool:
-        clock = self.run.clock
-        left = brief.deadline - clock.started - clock.elapsed if self.costs.measures else self.seconds
-        return seconds < min(0.8 * left, 0.4 * self.seconds)
+    def stage_promise(self, view: View) -> float:
+        """Above 1 where ablation shows that the stage matters; it falls with each fruitless trial."""
+        policy, misses = self.policy, 0
+        for trial in view.trials:
+            if trial.proposal.stage == view.stage and trial.proposal.action == "add":
+                misses = misses // 2 if trial.helped else misses + 1
+        bonus = min(policy.most_stage_bonus, view.ablation.get(view.stage or "", 0.0))
+        promise = (1 + bonus) * policy.miss_factor**misses
+        if view.stage == "model" or view.task.shape != "table":
+            return promise
+        # A model can pay in the blend, but any other change must stand above the noise alone.
+        return promise * min(1.0, len(view.task.y) / policy.rows_to_show_gains) ** 0.25
 
-    def next_step(self, brief: Brief, hit: Hit, promise: float) -> tuple[Block, float] | None:
+    def next_step(self, view: View, hit: Hit, promise: float) -> tuple[Block, float] | None:
         """The skill's block to try next and its chance: the default; the same again on a base that has
         since changed, if it paid; then its variants, if it paid."""
-        chance = hit.score * (promise if hit.skill.builtin else OWN_SKILL_FACTOR)
+        chance = hit.score * (promise if hit.skill.builtin else self.policy.own_skill_factor)
         blocks = self.variants(hit.skill)
-        trials = [t for t in brief.trials if any(block in blocks for block in introduced(t))]
+        trials = [t for t in view.trials if any(block in blocks for block in introduced(t))]
         if not trials:
             return blocks[0], chance
-        paid = [trial for trial in trials if self.paid(brief, trial)]
+        paid = [trial for trial in trials if self.paid(view, trial)]
         if not paid or trials[-1].failed:
             return None
         block = next(block for block in introduced(paid[-1]) if block in blocks)
-        again = brief.pipeline.with_block(block)
-        if trials[-1] is paid[-1] and all(trial.pipeline.key != again.key for trial in brief.trials):
-            return block, RETRY_CHANCE
+        again = view.pipeline.with_block(block)
+        if trials[-1] is paid[-1] and all(trial.pipeline.key != again.key for trial in view.trials):
+            return block, self.policy.retry_chance
         seen = [block for trial in trials for block in introduced(trial)]
-        return next(((block, chance * VARIANT_FACTOR) for block in blocks if block not in seen), None)
+        return next(((b, chance * self.policy.variant_factor) for b in blocks if b not in seen), None)
 
-    def paid(self, brief: Brief, trial: Trial) -> bool:
-        if brief.stage == "model":
-            in_base = trial.pipeline.model in brief.pipeline.blocks
-            return in_base or self.blends[trial.target].weight_of(trial) >= 0.15
+    def paid(self, view: View, trial: Trial) -> bool:
+        if view.stage == "model":
+            weight = view.ensemble.weight_of(trial) if view.ensemble else 0.0
+            return trial.pipeline.model in view.pipeline.blocks or weight >= self.policy.paying_weight
         return trial.kept or (trial.helped and (trial.gain or 0) > 0)
+
+
+def adding(view: View, hit: Hit, block: Block) -> Proposal:
+    return Proposal(view.pipeline.with_block(block), "add", block, hit.challenge)
 
 
 def introduced(trial: Trial) -> tuple[Block, ...]:
@@ -152,14 +192,9 @@ def introduced(trial: Trial) -> tuple[Block, ...]:
     return proposal.pipeline.blocks if proposal.action == "floor" else ()
 
 
-def stage_promise(brief: Brief) -> float:
-    """Above 1 where ablation shows that the stage matters; it falls with each trial that gained nothing."""
-    misses = 0
-    for trial in brief.trials:
-        if trial.proposal.stage == brief.stage and trial.proposal.action == "add":
-            misses = misses // 2 if trial.helped else misses + 1
-    promise = (1 + min(0.4, brief.ablation.get(brief.stage or "", 0.0))) * MISS_FACTOR**misses
-    if brief.stage == "model" or brief.task.ctx["series"]:
-        return promise
-    # A model can pay in the blend, but any other change must stand above the noise alone.
-    return promise * min(1.0, len(brief.task.y) / ROWS_TO_SHOW_GAINS) ** 0.25
+def pointless(task: Task, proposal: Proposal) -> bool:
+    """Columns cannot help a model that reads one series, and a table model needs some."""
+    model = proposal.pipeline.model
+    if proposal.stage == "model":
+        return not model.forecaster and task.shape in ("series", "many-series")
+    return proposal.stage in ("clean", "features") and model.traits.one_series

@@ -19,6 +19,7 @@ from prism.runtime.tables import (
     load_training,
     unread_cells,
 )
+from prism.validation.metrics import family_of
 from profilers.errors import InputError
 from profilers.model import Profile, Target
 from profilers.names import require_columns
@@ -82,7 +83,7 @@ def load(run: RunContext) -> Dataset:
     options: dict[str, Any] = {
         "test": None if test is None else test.drop(columns=list(settings.target), errors="ignore"),
         "task": settings.task,
-        "metric": settings.metric,
+        "metric": family_of(settings.metric),
         "id_column": settings.id,
         "group": settings.group,
         "ignore": (*settings.drop, *filter(None, [settings.weight])),

@@ -8,18 +8,13 @@ from typing import Any
 import pandas as pd
 
 from prism.run.settings import Settings
-from prism.runtime.series import in_days
-from prism.validation.folds import Fold
-from prism.validation.rolling import rolling_folds
+from prism.validation.metrics import family_of
 from profilers.errors import InputError
 from profilers.model import Profile
-from profilers.names import counted, require_columns
+from profilers.names import require_columns
 from profilers.profiler import profile
 from profilers.series import Asked, NoTimeColumn, Timeline, profile_series
 from profilers.targets import describe_target
-
-GENERAL_FORECASTER = "structural-trend"
-MOST_SERIES_FITTED_ALONE = 1000
 
 
 def profile_table(
@@ -60,7 +55,9 @@ def timed_task(settings: Settings, table: pd.DataFrame) -> str | None:
     if settings.task or not (implied or settings.time):
         return settings.task
     require_columns(settings.target, table.columns)
-    kinds = (describe_target(table[name], None, settings.metric)[0].task for name in settings.target)
+    kinds = (
+        describe_target(table[name], None, family_of(settings.metric))[0].task for name in settings.target
+    )
     return "forecasting" if implied or all(kind == "regression" for kind in kinds) else None
 
 
@@ -76,27 +73,3 @@ def key_columns(timeline: Timeline | None, settings: Settings, test: pd.DataFram
         return [name for name in test if name in (*keys, timeline.profile.id_column)]
     features = (timeline.profile.series or {})["known"] if settings.time else ()
     return [name for name in test if name not in (*settings.target, *settings.drop, *features)]
-
-
-def backtests(timeline: Timeline, X: pd.DataFrame, affordable: int) -> tuple[list[Fold], str]:
-    """The folds, and their description for the report."""
-    days = in_days(X[timeline.time])
-    folds = rolling_folds(days, timeline.horizon, timeline.gap, 3 if affordable > 2 else 2)
-    if not folds:
-        return [], "none: the history has a single timestamp"
-    text = f"rolling-origin backtests along {timeline.time!r} ({counted(len(folds), 'origin')}"
-    if series := timeline.profile.series:
-        steps = round((days[folds[0].valid].max() - days[folds[0].train].max()) / series["step_days"])
-        text += f", {steps:,} x {series['frequency']} ahead"
-        if steps < 0.9 * series["horizon"]:
-            text += f"; the history is too short to test all {series['horizon']:,}"
-    return folds, f"{text})"
-
-
-def floor_skill(found: Profile) -> str:
-    """What is scored first. Trees cannot extrapolate, so they are no floor for a forecast."""
-    if not found.series:
-        return "lightgbm"
-    if found.series["known"]:
-        return "known-future-regression"
-    return GENERAL_FORECASTER if found.series["count"] <= MOST_SERIES_FITTED_ALONE else "lag-boosting"

@@ -3,14 +3,12 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
-from typing import NamedTuple
 
 import numpy as np
+import pandas as pd
 
-from prism.ensemble.tempered import tempered
-from prism.trials.journal import Trial, loss_of
 from prism.validation.metrics import brier_loss, squared_error
-from prism.validation.task import Task
+from prism.validation.task import Candidate, Task
 
 STEPS = 20
 MOST_MEMBERS = 7
@@ -19,66 +17,67 @@ MOST_CANDIDATES = 25
 BAGS = 30
 ROWS_WORTH_BAGGING = 5000
 LARGEST_ROW_SHARE = 0.05
+# A gain from a single row equals its own standard error, so a postprocess block needs a little more.
+ADJUST_ERRORS = 1.1
 
 
-class Blend(NamedTuple):
-    """Members by falling weight."""
+class Greedy:
+    """The ensembler for rows whose errors are independent, so that weights can be fitted to them."""
 
-    trials: tuple[Trial, ...]
-    weights: tuple[float, ...]
-    predictions: np.ndarray
+    def weights(self, task: Task, candidates: Sequence[Candidate]) -> np.ndarray:
+        stack = np.array([candidate.predictions for candidate in candidates[:MOST_CANDIDATES]])
+        weights = np.zeros(len(candidates))
+        weights[: len(stack)] = select(task, stack, robust=not task.classes)
+        if len(keep := heaviest(weights)) < np.count_nonzero(weights):
+            weights = np.zeros(len(candidates))
+            weights[keep] = select(task, stack[keep], robust=not task.classes)
+        return np.where(weights >= LEAST_WEIGHT, weights, 0.0)
 
-    def weight_of(self, trial: Trial) -> float:
-        return next((w for t, w in zip(self.trials, self.weights, strict=True) if t.id == trial.id), 0.0)
+    def accepts(self, task: Task, after: np.ndarray, before: np.ndarray) -> bool:
+        # Within its own part an outlier hardly moves R², so only the loss shows how uncertain its gain is.
+        steady = bool(task.classes) or task.gain(after, before).exceeds(0, ADJUST_ERRORS)
+        return steady and task.score_gain(after, before).exceeds(
+            1e-5 * abs(task.score(before)), ADJUST_ERRORS
+        )
 
-
-def blend(task: Task, scored: Sequence[Trial]) -> Blend:
-    forecast = bool(task.ctx["series"])
-    trials = sorted(scored, key=loss_of)[: None if forecast else MOST_CANDIDATES]
-    weights = select(task, trials)
-    if forecast:
-        weights = tempered(task, trials, weights)
-    # Each member must be fitted again, so one that hardly counts is not worth its time.
-    keep = [i for i in np.argsort(-weights, kind="stable")[:MOST_MEMBERS] if weights[i] >= LEAST_WEIGHT]
-    if len(keep) < np.count_nonzero(weights):
-        keep = keep or [weights.argmax()]
-        trials = [trials[i] for i in keep]
-        weights = weights[keep] / weights[keep].sum() if forecast else select(task, trials)
-    order = [i for i in np.argsort(-weights, kind="stable") if weights[i] >= LEAST_WEIGHT]
-    shares = tuple(round(float(weights[i] / weights[order].sum()), 3) for i in order)
-    members = tuple(trials[i] for i in order)
-    return Blend(members, shares, np.average([t.predictions for t in members], axis=0, weights=shares))
+    def intervals(
+        self, task: Task, out_of_fold: np.ndarray | None, X_new: pd.DataFrame, predicted: np.ndarray
+    ) -> None:
+        return None
 
 
-def select(task: Task, trials: Sequence[Trial]) -> np.ndarray:
-    stack = np.array([trial.predictions for trial in trials])
+def heaviest(weights: np.ndarray) -> list[int]:
+    """Each member must be fitted again, so one that hardly counts is not worth its time."""
+    ranked = np.argsort(-weights, kind="stable")[:MOST_MEMBERS].tolist()
+    return [n for n in ranked if weights[n] >= LEAST_WEIGHT] or ranked[:1]
+
+
+def select(task: Task, stack: np.ndarray, *, robust: bool) -> np.ndarray:
+    """Weights for these predictions. If `robust`, no single row can choose them."""
     if task.metric.loss not in (brier_loss, squared_error):
 
         def losses(counts: np.ndarray) -> np.ndarray:
             total = np.tensordot(counts, stack, 1)
             return np.array([task.loss((total + one) / (counts.sum() + 1)) for one in stack])
 
-        return greedy(losses, len(trials))
+        return greedy(losses, len(stack))
 
     # A squared loss of any blend follows from the errors' inner products, which makes bagging cheap.
     # Averaging the selection over resampled rows keeps a small table's noise from picking one winner.
-    if task.classes:
-        stack[:, np.arange(len(task.truth)), task.truth] -= 1
-    else:
-        stack = (stack - task.truth)[:, :, None]
+    stack = stack - np.eye(task.classes)[task.truth] if task.classes else (stack - task.truth)[:, :, None]
     rng, rows = np.random.default_rng(0), len(task.y)
     bags = rng.exponential(size=(BAGS, rows)) if rows < ROWS_WORTH_BAGGING else np.ones((1, rows))
     importance = task.importance
-    if not (task.classes or task.ctx["series"]):
-        importance = importance * restraint(importance * np.median(stack[:, :, 0] ** 2, axis=0))
+    if robust:
+        importance = importance * outlier_weights(importance * np.median(stack[:, :, 0] ** 2, axis=0))
     selections = []
     for bag in bags:
-        errors = (stack * np.sqrt(bag[task.positions] * importance)[:, None]).reshape(len(trials), -1)
-        selections.append(greedy(squared_losses(errors @ errors.T), len(trials)))
+        errors = (stack * np.sqrt(bag[task.positions] * importance)[:, None]).reshape(len(stack), -1)
+        selections.append(greedy(squared_losses(errors @ errors.T), len(stack)))
     return np.mean(selections, axis=0)
 
 
-def restraint(losses: np.ndarray) -> np.ndarray:
+def outlier_weights(losses: np.ndarray) -> np.ndarray:
     """Row weights under which no row has much of the loss. Else one outlier would choose the blend."""
     share, cap = max(LARGEST_ROW_SHARE, 10 / len(losses)), losses.sum()
     for _ in range(10):

@@ -1,59 +1,59 @@
-"""Which forecasting pipelines are worth a trial, and how far their backtests are to be believed."""
+"""The ensembler for forecasts, whose backtests hold far fewer independent errors than rows."""
 
 from __future__ import annotations
 
-import re
 from collections.abc import Sequence
 
 import numpy as np
+import pandas as pd
 
-from prism.data.timeline import GENERAL_FORECASTER
+from prism.ensemble.greedy import heaviest, select
+from prism.ensemble.intervals import intervals
 from prism.runtime.series import series_rows
-from prism.trials.journal import Proposal, Trial
-from prism.validation.task import Task
+from prism.validation.task import Candidate, Task
 
-# The prior weight of the floor and the general forecaster; all other trials share the rest.
-DEFAULTS_PRIOR = 0.8
+# The prior weight of the task's baseline and the one for any series; all other trials share the rest.
+BASELINES_PRIOR = 0.8
 # A Gaussian likelihood would have 0.5, but the future is less like the backtests than that assumes.
 EVIDENCE_PER_ERROR = 0.15
 # With this many independent errors, the weights are half those of greedy selection.
 ERRORS_TO_FIT_WEIGHTS = 300
+# A backtest has too few parts to hold a postprocess block to a whole standard error.
+ADJUST_ERRORS = 0.3
 
 
-def pointless(task: Task, proposal: Proposal) -> bool:
-    """Columns cannot help a forecaster that reads one series, and a table model needs some."""
-    if not (series := task.ctx["series"]) or not proposal.pipeline.at("model"):
-        return False
-    model = proposal.pipeline.model
-    if not model.params.get("forecaster"):
-        return proposal.stage == "model" and not series["known"]
-    return proposal.stage in ("clean", "features") and not re.search(r"\bdef fit\(", model.source)
-
-
-def tempered(task: Task, trials: Sequence[Trial], fitted: np.ndarray) -> np.ndarray:
-    """Ensemble weights, given those `fitted` to the backtests.
-
-    A forecast errs the same way for long stretches, so a thousand backtest rows may hold three independent
+class Tempered:
+    """A forecast errs the same way for long stretches, so a thousand backtest rows may hold three independent
     errors, and weights fitted to them are noise. The fewer there are, the more the weights are those of
-    Bayesian model averaging, with a prior that favours the defaults.
-    """
-    losses = [np.add.reduceat(task.row_losses(t.predictions), task.bounds[:-1]) for t in trials]
-    # In logs every origin counts alike, however much the series has grown in between.
-    logs = np.log(np.array(losses) / np.diff(task.bounds) + 1e-9).mean(axis=1)
-    count = independent_errors(task, trials[int(logs.argmin())].predictions)
-    posterior = prior(task, trials) * np.exp(-EVIDENCE_PER_ERROR * count * (logs - logs.min()))
-    trust = count / (count + ERRORS_TO_FIT_WEIGHTS)
-    return trust * fitted + (1 - trust) * posterior / posterior.sum()
+    Bayesian model averaging, with a prior that favours the baselines."""
+
+    def weights(self, task: Task, candidates: Sequence[Candidate]) -> np.ndarray:
+        stack = np.array([candidate.predictions for candidate in candidates])
+        losses = [np.add.reduceat(task.row_losses(one), task.bounds[:-1]) for one in stack]
+        # In logs every origin counts alike, however much the series has grown in between.
+        logs = np.log(np.array(losses) / np.diff(task.bounds) + 1e-9).mean(axis=1)
+        count = independent_errors(task, stack[logs.argmin()])
+        posterior = prior(task, candidates) * np.exp(-EVIDENCE_PER_ERROR * count * (logs - logs.min()))
+        trust = count / (count + ERRORS_TO_FIT_WEIGHTS)
+        weights = trust * select(task, stack, robust=False) + (1 - trust) * posterior / posterior.sum()
+        return np.where(np.isin(np.arange(len(weights)), heaviest(weights)), weights, 0.0)
+
+    def accepts(self, task: Task, after: np.ndarray, before: np.ndarray) -> bool:
+        return task.score_gain(after, before).exceeds(1e-5 * abs(task.score(before)), ADJUST_ERRORS)
+
+    def intervals(
+        self, task: Task, out_of_fold: np.ndarray | None, X_new: pd.DataFrame, predicted: np.ndarray
+    ) -> pd.DataFrame:
+        return intervals(task, out_of_fold, X_new, predicted)
 
 
-def prior(task: Task, trials: Sequence[Trial]) -> np.ndarray:
-    """A default's weight goes to its first trial; later ones are variations on it."""
-    default = np.zeros(len(trials), dtype=bool)
-    for name in (task.floor, GENERAL_FORECASTER):
-        own = [n for n, trial in enumerate(trials) if trial.pipeline.model.name == name]
-        default[sorted(own, key=lambda n: trials[n].id)[:1]] = True
+def prior(task: Task, candidates: Sequence[Candidate]) -> np.ndarray:
+    """A baseline's weight goes to its first trial; later ones are variations on it."""
+    latest_first = sorted(candidates, key=lambda candidate: -candidate.trial)
+    firsts = {c.model: c.trial for c in latest_first if {task.shape, "series"} & set(c.baseline)}
+    default = np.array([candidate.trial in firsts.values() for candidate in candidates])
     return np.where(
-        default, DEFAULTS_PRIOR / max(default.sum(), 1), (1 - DEFAULTS_PRIOR) / max((~default).sum(), 1)
+        default, BASELINES_PRIOR / max(default.sum(), 1), (1 - BASELINES_PRIOR) / max((~default).sum(), 1)
     )
 
 

@@ -7,24 +7,21 @@ from concurrent.futures import ThreadPoolExecutor
 from typing import Any, NamedTuple
 
 import numpy as np
-import pandas as pd
 
 from prism.data.load import Dataset
-from prism.ensemble.intervals import intervals
-from prism.ensemble.select import Ensemble, Member, adapted
+from prism.ensemble.members import Ensemble, Member
+from prism.ensemble.postprocess import adapted
 from prism.export.script import render
+from prism.run.clock import COMBINE_SECONDS
 from prism.run.context import RunContext
 from prism.run.files import write_bytes, write_text
-from prism.run.folder import FIT, INTERVALS, PREDICTION, SCRIPT
+from prism.run.folder import FIT, PREDICTION, SCRIPT
 from prism.runtime.reading import write_table
 from prism.runtime.solution import repeated
 from prism.runtime.tables import prediction_table, sample_rows
 from prism.sandbox.job import Sandbox
 from prism.trials.jobs import JobFailed, call, checked_predictions
 from prism.validation.task import Task
-
-# Kept back from the fits, for blending and writing their predictions.
-COMBINE_SECONDS = 0.4
 
 
 class Fitted(NamedTuple):
@@ -41,7 +38,6 @@ class Delivery:
         self.data = data
         self.fitted: dict[tuple[str, str], Fitted] = {}
         self.results: dict[str, tuple[np.ndarray, np.ndarray]] = {}
-        self.forecasts: dict[str, pd.DataFrame] = {}
         self.ensembles = {task.name: Ensemble(task) for task in tasks}
         if data.rows is not None:
             for task in tasks:
@@ -135,20 +131,6 @@ class Delivery:
         write_text(folder / FIT / SCRIPT, script)
         if data.rows is not None:
             write_table(prediction_table(data.rows, data.layout, self.results), folder / PREDICTION)
-
-    def write_intervals(self) -> None:
-        data = self.data
-        if not data.profile.series or data.rows is None or data.X_new is None:
-            return
-        table = prediction_table(data.rows, data.layout, self.results)
-        for name, ensemble in self.ensembles.items():
-            found = intervals(ensemble.task, ensemble.predictions, data.X_new, self.results[name][1])
-            self.forecasts[name] = found
-            table = pd.concat([table, found.drop(columns="value").add_prefix(f"{name}_")], axis=1)
-        if any(found.shape[1] > 1 for found in self.forecasts.values()):
-            write_table(table, self.run.folder / INTERVALS)
-        else:
-            self.run.note("There are no intervals, because there is too little backtest to make them from.")
 
     def remove_unused_fits(self) -> None:
         used = {

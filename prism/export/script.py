@@ -8,7 +8,7 @@ import re
 from collections.abc import Sequence
 from typing import Any
 
-from prism.ensemble.select import Ensemble, Member
+from prism.ensemble.members import Ensemble, Member
 from prism.sandbox.bundle import bundle_parts
 from prism.trials.pipeline import Block, as_function
 

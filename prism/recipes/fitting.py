@@ -8,16 +8,18 @@ from typing import Any, NamedTuple, cast
 import numpy as np
 import pandas as pd
 
-from prism.ensemble.select import Ensemble
+from prism.ensemble.greedy import Greedy
+from prism.ensemble.members import Ensemble
 from prism.recipes.check import Plan
 from prism.report.diagnostics import estimate
 from prism.run.context import RunContext
 from prism.runtime.recipe import as_numbers, class_labels
 from prism.sandbox.job import Sandbox
 from prism.trials.jobs import JobFailed, call, checked_predictions
-from prism.validation.folds import Fold, make_folds
-from prism.validation.metrics import METRICS
+from prism.validation.folds import Fold, Split
+from prism.validation.metrics import METRICS, metric_named
 from prism.validation.sizing import SPLITS
+from prism.validation.splitters import Shuffled
 from prism.validation.task import Task
 from profilers.model import Target, TaskKind
 
@@ -47,22 +49,18 @@ def tasks_of(run: RunContext, plan: Plan) -> list[Task]:
     layout, rows, group = plan.layout, plan.rows, run.settings.group
     weight = as_numbers(rows[layout["weight"]]).to_numpy() if layout["weight"] else None
     groups = pd.factorize(rows[group], use_na_sentinel=False)[0] if group else None
-    kind = f"grouped by {group!r}" if group else "stratified"
-    folds: list[Fold] = []
-    tasks = []
+    kind = f"grouped by {group!r}" if group else ""
+    tasks: list[Task] = []
     for name in layout["targets"]:
         labels, y = np.array([]), as_numbers(rows[name]).to_numpy()
         if layout["task"] == "classification":
             labels, y = class_labels(rows[name])
-        folds = folds or make_folds(
-            y, stratify=bool(len(labels)), groups=groups, splits=SPLITS, repeats=1, seed=run.settings.seed
-        )
-        target = Target(
-            name, cast(TaskKind, layout["task"]), layout["metric"], len(y), tuple(map(str, labels))
-        )
-        validation = f"{len(folds)}-fold cross-validation ({kind}), on the rows that pass the filters"
-        ctx = {"n_classes": len(labels)}
-        tasks.append(Task(target, rows, y, weight, folds, validation, ctx, len(y), 0.0))
+        metric = metric_named(layout["metric"])
+        target = Target(name, cast(TaskKind, layout["task"]), metric.name, len(y), tuple(map(str, labels)))
+        splitter = tasks[0].splitter if tasks else Shuffled(y, len(labels), run.settings.seed, groups, kind)
+        folds, text = splitter.split(SPLITS)
+        split = Split(folds, f"{text}, on the rows that pass the filters")
+        tasks.append(Task(target, metric, splitter, split, Greedy(), rows, y, weight, len(y)))
     return tasks
 
 

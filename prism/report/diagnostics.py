@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from prism.ensemble.select import Ensemble
+from prism.ensemble.members import Ensemble
 from prism.run.context import RunContext
 from prism.trials.jobs import JobFailed, call, checked_predictions, shipped
 from prism.trials.journal import Trial

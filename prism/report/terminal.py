@@ -1,12 +1,38 @@
-"""The few lines that end a run in the terminal."""
+"""What a run says in the terminal: its tasks, each trial, and the summary at the end."""
 
 from __future__ import annotations
 
+from collections.abc import Iterator, Sequence
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from prism.run.folder import OUTPUTS
 from prism.run.progress import printable
+
+if TYPE_CHECKING:
+    from prism.trials.journal import Trial
+    from prism.validation.task import Task
+    from profilers.model import Profile
+
+
+def profile_lines(profile: Profile, tasks: Sequence[Task]) -> Iterator[str]:
+    yield f"{profile.rows:,} rows, {len(profile.features)} usable columns, {profile.modality}"
+    for task in tasks:
+        tags = ", ".join(dict.fromkeys(challenge.tag for challenge in profile.challenges_for(task.name)))
+        yield f"{task.name}: {task.target.task}, {task.metric.label}. Challenges: {tags or 'none'}"
+
+
+def trial_line(task: Task, trial: Trial, name_target: bool) -> str:
+    proposal = trial.proposal
+    what = proposal.stage or ("baseline" if proposal.action == "floor" else proposal.action)
+    why = f" (for {proposal.challenge})" if proposal.challenge else ""
+    if trial.score is not None:
+        result = f"{task.metric.label} {trial.score:.4g}" + (", kept" if trial.kept else "")
+    elif trial.failed:
+        result = f"failed ({trial.status}): {trial.error.strip().rpartition(chr(10))[2][:120]}"
+    else:
+        result = f"dropped after {trial.folds} of {len(task.folds)} folds"
+    return f"{task.name + ' ' if name_target else ''}#{trial.id} {what}: {proposal.label}{why}: {result}"
 
 
 def summary(folder: Path, record: dict[str, Any]) -> str:

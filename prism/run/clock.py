@@ -1,15 +1,27 @@
-"""The wall-clock budget."""
+"""The run's time, and all the rules by which it is shared out."""
 
 from __future__ import annotations
 
 import time
+from collections.abc import Sequence
+
+# Kept back from the final fits, for combining and writing their predictions.
+COMBINE_SECONDS = 0.4
+# A turn shorter than this could not finish a trial.
+SHORTEST_TURN = 0.3
 
 
 class Clock:
-    """Times are on `time.monotonic`. `started` may lie in the past, so that start-up counts."""
+    """A ceiling on wall time. Deadlines are on `time.monotonic`; `started` may lie in the past, so that
+    start-up counts.
 
-    def __init__(self, budget: float, started: float | None = None) -> None:
+    A `planned` budget is for `--trials`, where the clock may stop a run but not steer it: its allowances
+    depend on the ceiling alone.
+    """
+
+    def __init__(self, budget: float, started: float | None = None, *, planned: bool = False) -> None:
         self.budget = budget
+        self.planned = planned
         self.started = time.monotonic() if started is None else started
         # Work ends a little early: the record, the report and the exit are inside the budget too.
         self.deadline = self.started + budget - min(1.0 + budget / 100, budget / 4, 5.0)
@@ -21,3 +33,50 @@ class Clock:
     @property
     def remaining(self) -> float:
         return self.deadline - time.monotonic()
+
+    def share(self, fraction: float) -> float:
+        """The deadline of a step that starts now and may take this fraction of the budget."""
+        return time.monotonic() + fraction * self.budget
+
+    def index_wait(self) -> float:
+        """How long a cold skill index is waited for. A planned run must rank as it would with a warm one."""
+        return self.budget * (0.5 if self.planned else 0.15)
+
+    def search_deadline(self, final_fits: Sequence[float]) -> float:
+        """When the search must end for each target's final fit, of these lengths, to end in time."""
+        return self.deadline - min(sum(final_fits) + 0.8 * len(final_fits), 0.6 * self.budget)
+
+    def has_turn(self, deadline: float) -> bool:
+        return time.monotonic() + SHORTEST_TURN <= deadline
+
+    def favours_quick_authors(self) -> bool:
+        """Their turns take seconds and a slow author's take minutes, so they get the first quarter."""
+        return self.elapsed <= 0.25 * self.budget
+
+    def affords(self, trial: float, share: float, deadline: float) -> bool:
+        """Whether to start a trial of this length for a target with this `share` of the seconds."""
+        left = share if self.planned else deadline - time.monotonic()
+        return trial < min(0.8 * left, 0.4 * share)
+
+    def fold_limit(self, expected: float | None) -> float:
+        """When a fold is given up on. `expected` is None for the first pipeline, which has to finish."""
+        if expected is None:
+            return self.budget
+        if self.planned:
+            return self.budget / 3
+        return min(self.budget / 3, max(self.budget / 10, 3 + 5 * expected))
+
+    def final_fit(self) -> float:
+        """The time for fitting all the targets' ensembles on all rows."""
+        return 0.55 * self.budget if self.planned else self.remaining - 2 * COMBINE_SECONDS
+
+    def adjustment_deadline(self, final_fit: float) -> float:
+        """When the trials of postprocess blocks must end. A final fit is usually quicker than predicted."""
+        return self.deadline - (0 if self.planned else 0.7 * final_fit) - COMBINE_SECONDS
+
+    def adjustment_limit(self) -> float:
+        return self.budget / 10
+
+    def importance_limit(self) -> float:
+        """The longest fold whose pipeline is worth refitting to measure the columns' importance."""
+        return min(self.budget / 30, self.remaining / 3)

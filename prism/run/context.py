@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeAlias
 
 from prism.run.clock import Clock
+from prism.run.policy import Policy
 from prism.run.progress import Progress
 from prism.run.settings import Settings
 from prism.sandbox.job import Sandbox
@@ -32,6 +33,7 @@ class RunContext:
     progress: Progress
     sandbox: Sandbox
     cores: int
+    policy: Policy = field(default_factory=Policy)
     submission: Submission | None = None
     llm: Any = None
     llm_failure: str | None = None

@@ -27,6 +27,8 @@ EXCHANGES = "llm.jsonl"
 FIT = "fit"
 # What `--resume` needs. It is removed when the run has finished.
 STATE = ".prism-state"
+TRIALS = f"{STATE}/trials"
+CHECKPOINTS = f"{STATE}/checkpoints.sqlite"
 OUTPUTS = (PREDICTION, INTERVALS, SCRIPT, REPORT, RECORD, RECIPE, FIT)
 STATE_FORMAT = 1
 FREE_ON_RESUME = {"resume", "overwrite", "quiet", "out", "budget", "token_cap", "allow_unisolated"}

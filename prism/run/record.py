@@ -5,19 +5,15 @@ from __future__ import annotations
 import hashlib
 import json
 import math
-from collections.abc import Iterable
 from dataclasses import asdict
 from importlib.metadata import version
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from prism.run.context import RunContext, Source
 from prism.run.files import file_hash, write_json
 from prism.run.folder import RECORD
 from profilers.errors import InputError
-
-if TYPE_CHECKING:
-    from prism.trials.journal import Trial
 
 FORMAT = 1
 # A saved fit is loaded only by the versions of these that wrote it.
@@ -74,24 +70,6 @@ def base_record(
         "versions": library_versions(run.sandbox.versions()),
         "llm": llm,
         "trials": [],
-    }
-
-
-def trial_record(trial: Trial, members: Iterable[int | None]) -> dict[str, Any]:
-    proposal = trial.proposal
-    new = [proposal.block] if proposal.block else proposal.pipeline.blocks
-    return {
-        **trial.figures(),
-        "action": proposal.action,
-        "stage": proposal.stage,
-        "label": proposal.label,
-        "author": proposal.author,
-        "rationale": proposal.rationale,
-        "challenge": proposal.challenge,
-        "skills": list(dict.fromkeys(skill for block in new for skill in block.skills)),
-        "block": proposal.block.key if proposal.block else None,
-        "blocks": [block.key for block in proposal.pipeline.blocks],
-        "in_ensemble": trial.id in members,
     }
 
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import io
 import json
+from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
@@ -18,8 +19,10 @@ from prism.trials.pipeline import Block, Pipeline, digest
 class Proposal:
     """A pipeline to try, and what is new in it.
 
-    `action` is "floor" or "first" for a whole pipeline, "add" if `block` is added to the base pipeline or
-    replaces one of its blocks, and "remove" for an ablation. `challenge` retrieved the block's skill.
+    `action` is "floor" for the baseline and "first" for an author's first whole pipeline, "add" if `block`
+    is added to the base pipeline or replaces one of its blocks, and "remove" for an ablation. `challenge`
+    retrieved the block's skill. A `presumed` change is right so often that only evidence against it counts.
+    `repairs` counts how often it has failed and been rewritten.
     """
 
     pipeline: Pipeline
@@ -28,6 +31,8 @@ class Proposal:
     challenge: str | None = None
     author: str = "skill"
     rationale: str = ""
+    presumed: bool = False
+    repairs: int = 0
 
     @property
     def stage(self) -> str | None:
@@ -55,7 +60,7 @@ class Proposal:
 class Trial:
     """A proposal and how it fared.
 
-    `status` is "scored" (every fold; only these have a `score`), "dropped" (a clear loser, after `folds`
+    `status` is "scored" (every fold; only these have a `score`), "dropped" (pruned after `folds`
     folds), or the sandbox's word for a failure. `gain` is the fall in the search's loss against trial
     `parent`, as a share of the trivial prediction's; `effect` is the same in the metric. A trial is `kept`
     if refinement goes on from it, and `helped` if it was kept or improved the blend.
@@ -100,12 +105,19 @@ def loss_of(trial: Trial) -> float:
 
 
 class Journal:
-    """One file a trial. Trials enter in order when their round ends; until then a finished one is held
-    on disk, so that a kill in mid-round repeats none."""
+    """The trials so far, one file each. A trial that has finished but not yet entered is held on disk, so
+    that a kill repeats none. `upgrade` completes a proposal that an earlier version stored."""
 
-    def __init__(self, folder: Path) -> None:
+    def __init__(self, folder: Path, upgrade: Callable[[Proposal], Proposal] = lambda same: same) -> None:
         self.folder = folder
-        self.trials = [read_trial(path) for path in sorted(folder.glob("*.npz"))]
+        self.upgrade = upgrade
+        self.trials = [self.read(path) for path in sorted(folder.glob("*.npz"))]
+
+    def read(self, path: Path) -> Trial:
+        with np.load(path, allow_pickle=False) as stored:
+            data = json.loads(stored["trial"].tobytes())
+            proposal = self.upgrade(Proposal.from_dict(data["proposal"]))
+            return Trial(**{**data, "proposal": proposal}, predictions=stored["predictions"])
 
     def add(self, trial: Trial) -> Trial:
         trial = replace(trial, id=len(self.trials) + 1)
@@ -122,7 +134,7 @@ class Journal:
 
     def held(self, target: str, pipeline: Pipeline) -> Trial | None:
         path = self.held_file(target, pipeline)
-        return read_trial(path) if path.exists() else None
+        return self.read(path) if path.exists() else None
 
     def of(self, target: str) -> list[Trial]:
         return [trial for trial in self.trials if trial.target == target]
@@ -143,11 +155,3 @@ def write_trial(path: Path, trial: Trial) -> None:
     buffer = io.BytesIO()
     np.savez(buffer, trial=np.frombuffer(text.encode(), dtype=np.uint8), predictions=trial.predictions)
     write_bytes(path, buffer.getvalue())
-
-
-def read_trial(path: Path) -> Trial:
-    with np.load(path, allow_pickle=False) as stored:
-        data = json.loads(stored["trial"].tobytes())
-        return Trial(
-            **{**data, "proposal": Proposal.from_dict(data["proposal"])}, predictions=stored["predictions"]
-        )

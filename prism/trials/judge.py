@@ -2,28 +2,23 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
+from prism.run.policy import Policy
 from prism.trials.journal import Proposal, Trial, loss_of
 from prism.validation.task import Gain, Task
-
-# In standard errors of the paired per-fold differences.
-KEEP_ERRORS = 1.3
-METRIC_ONLY_ERRORS = 2.0
-BLEND_ERRORS = 1.0
-DROP_ERRORS = 1.5
-BLEND_SHARES = (0.15, 0.4, 1.0)
 
 
 @dataclass(frozen=True)
 class Judge:
-    """Holds what a round's trials are measured against: the base pipeline and the blend so far."""
+    """Measures a trial against the base pipeline and the ensemble as they were when it started."""
 
     task: Task
     base: Trial
     blend: np.ndarray
+    policy: Policy = field(default_factory=Policy)
 
     @property
     def least(self) -> float:
@@ -32,7 +27,10 @@ class Judge:
     def blend_gain(self, predictions: np.ndarray) -> Gain:
         """What mixing these predictions into the blend would gain."""
         current = self.blend[: len(predictions)]
-        gains = [self.task.gain(current + share * (predictions - current), current) for share in BLEND_SHARES]
+        gains = [
+            self.task.gain(current + share * (predictions - current), current)
+            for share in self.policy.blend_shares
+        ]
         return max(gains, key=lambda gain: gain.mean)
 
     def hopeless(self, proposal: Proposal, predictions: np.ndarray) -> bool:
@@ -41,7 +39,7 @@ class Judge:
         if proposal.stage in ("model", "target", None):
             gains.append(self.blend_gain(predictions))
         unseen = 1 - len(predictions) / len(self.blend)
-        return all(gain.mean + DROP_ERRORS * unseen * gain.error <= self.least for gain in gains)
+        return all(gain.mean + self.policy.prune_errors * unseen * gain.error <= self.least for gain in gains)
 
     def assess(self, trial: Trial) -> Trial:
         """The trial with its gains. `kept` here says only that it beats the base."""
@@ -54,12 +52,11 @@ class Judge:
         if trial.status != "scored":
             return trial
         if trial.proposal.action == "first":
-            # Starter blocks are right so often that only evidence against them counts.
-            wins = gain.mean > (-0.5 * gain.error if trial.proposal.author == "skill" else 0)
+            wins = gain.mean > (-self.policy.presumed_errors * gain.error if trial.proposal.presumed else 0)
         else:
-            wins = gain.exceeds(self.least, KEEP_ERRORS) or (
-                gain.mean >= 0 and effect.exceeds(0, METRIC_ONLY_ERRORS)
+            wins = gain.exceeds(self.least, self.policy.keep_errors) or (
+                gain.mean >= 0 and effect.exceeds(0, self.policy.metric_only_errors)
             )
         mixed = self.blend_gain(trial.predictions)
-        helps = mixed.exceeds(self.least, BLEND_ERRORS)
+        helps = mixed.exceeds(self.least, self.policy.blend_errors)
         return replace(trial, blend_gain=mixed.mean, kept=bool(wins), helped=bool(wins or helps))

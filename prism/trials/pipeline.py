@@ -28,8 +28,23 @@ def digest(*parts: Any) -> str:
 
 
 @dataclass(frozen=True)
+class Traits:
+    """What a block declares about itself; docs/skills.md explains each. `cost` is None if it states none."""
+
+    cost: float | None = None
+    cost_growth: float = 1.0
+    max_rows: int | None = None
+    threaded: bool = False
+    one_series: bool = False
+    baseline: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True)
 class Block:
-    """`author` is "skill" or "llm"; `skills` names the skills that the text came from or drew on."""
+    """Source text for one stage of a pipeline, which defines `build(ctx)`; see docs/blocks.md.
+
+    `author` names who wrote the text, and `skills` the skills that it came from or drew on.
+    """
 
     stage: str
     name: str
@@ -37,6 +52,13 @@ class Block:
     params: dict[str, Any] = field(default_factory=dict)
     author: str = "skill"
     skills: tuple[str, ...] = ()
+    traits: Traits = field(default=Traits(), compare=False)
+
+    @property
+    def forecaster(self) -> bool:
+        """Whether it keeps its history and predicts all future rows together. Blocks read this trait too, so
+        it is among the parameters."""
+        return bool(self.params.get("forecaster"))
 
     @cached_property
     def key(self) -> str:
@@ -47,7 +69,9 @@ class Block:
 
     @classmethod
     def from_dict(cls, data: dict[str, Any]) -> Block:
-        return cls(**{**data, "skills": tuple(data["skills"])})
+        traits = {**data.get("traits", {})}
+        traits["baseline"] = tuple(traits.get("baseline", ()))
+        return cls(**{**data, "skills": tuple(data["skills"]), "traits": Traits(**traits)})
 
 
 @dataclass(frozen=True)

@@ -64,6 +64,8 @@ class FoldResult(NamedTuple):
 
 
 class TrialRunner:
+    """Runs the folds of any number of trials, first come, first served."""
+
     def __init__(self, run: RunContext) -> None:
         self.run = run
         self.cache = FrameCache()
@@ -85,6 +87,7 @@ class TrialRunner:
         deadline: float,
         base: Trial | None = None,
         hopeless: Callable[[np.ndarray], bool] | None = None,
+        fold_ended: Callable[[], None] = lambda: None,
     ) -> Trial:
         """Score every fold, unless `hopeless` says after the first ones that the rest would be wasted."""
         failures: list[JobFailed] = []
@@ -97,6 +100,8 @@ class TrialRunner:
             except JobFailed as failure:
                 failures.append(failure)
                 return None
+            finally:
+                fold_ended()
 
         results: list[FoldResult] = []
         status, started = "scored", self.run.clock.elapsed

@@ -1,4 +1,4 @@
-"""Cross-validation folds, made by trusted code. Time-ordered ones are in `prism.forecasting`."""
+"""Folds, and how rows are dealt out to them at random."""
 
 from __future__ import annotations
 
@@ -12,6 +12,20 @@ class Fold(NamedTuple):
 
     train: np.ndarray
     valid: np.ndarray
+
+
+class Split(NamedTuple):
+    """A task's outer folds, and a phrase that describes them."""
+
+    folds: list[Fold]
+    description: str
+
+
+def dealt(units: np.ndarray, parts: int, seed: int) -> list[Fold]:
+    """Random folds in which positions with the same unit stay together."""
+    units = np.unique(units, return_inverse=True)[1]
+    part = np.random.default_rng(seed).permutation(units.max() + 1)[units] % parts
+    return [Fold(np.flatnonzero(part != held), np.flatnonzero(part == held)) for held in np.unique(part)]
 
 
 def make_folds(

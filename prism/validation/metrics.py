@@ -7,9 +7,11 @@ tests hold them equal to scikit-learn's.
 from __future__ import annotations
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
+
+from profilers.errors import InputError
 
 Array = np.ndarray
 
@@ -81,9 +83,30 @@ def mean_of(
     return lambda y, predictions, weight: float(np.average(loss(y, predictions), weights=weight) ** power)
 
 
+def weighted_mean(y: Array, weight: Array | None) -> float:
+    return np.average(y, weights=weight)
+
+
+def median(y: Array, weight: Array | None) -> float:
+    return float(np.median(y))
+
+
+def geometric_mean(y: Array, weight: Array | None) -> float:
+    return np.expm1(np.average(np.log1p(np.maximum(y, 0)), weights=weight))
+
+
 @dataclass(frozen=True)
 class Metric:
-    """`loss` is what the search compares: counting metrics jump too much on small folds to steer by."""
+    """How predictions are scored. docs/architecture.md says how to add one.
+
+    `score(y, predictions, weight)` is what is reported. `loss(y, predictions)` gives a smooth loss for each
+    row, and is what the search compares, since counting metrics jump too much on small folds to steer by.
+    `constant(y, weight)` is the best single value to predict. `probabilities` says that they are scored,
+    not labels, and `equal_classes` that a rare class counts as much as a common one.
+
+    Blocks and skills know only the built-in metrics, so they are told the `family`: the built-in one that
+    this metric was derived from.
+    """
 
     name: str
     label: str
@@ -91,25 +114,44 @@ class Metric:
     loss: Callable[[Array, Array], Array]
     higher_is_better: bool = True
     probabilities: bool = False
+    equal_classes: bool = False
+    constant: Callable[[Array, Array | None], float] = weighted_mean
+    family: str = ""
 
     @property
     def sign(self) -> float:
         return 1.0 if self.higher_is_better else -1.0
 
 
-METRICS = {
-    metric.name: metric
-    for metric in (
-        Metric("macro_f1", "macro-F1", macro_f1, brier_loss),
-        Metric("accuracy", "accuracy", accuracy, brier_loss),
-        Metric("balanced_accuracy", "balanced accuracy", balanced_accuracy, brier_loss),
-        Metric("roc_auc", "ROC-AUC", roc_auc, brier_loss, probabilities=True),
-        Metric(
-            "log_loss", "log loss", mean_of(surprise), surprise, higher_is_better=False, probabilities=True
-        ),
-        Metric("r2", "R²", r2, squared_error),
-        Metric("rmse", "RMSE", mean_of(squared_error, 0.5), squared_error, higher_is_better=False),
-        Metric("mae", "MAE", mean_of(absolute_error), absolute_error, higher_is_better=False),
-        Metric("rmsle", "RMSLE", mean_of(squared_log_error, 0.5), squared_log_error, higher_is_better=False),
-    )
-}
+METRICS: dict[str, Metric] = {}
+
+
+def register_metric(metric: Metric) -> None:
+    METRICS[metric.name] = replace(metric, family=metric.family or metric.name)
+
+
+def metric_named(name: str) -> Metric:
+    if name not in METRICS:
+        raise InputError(f"There is no metric {name!r}. Use one of: {', '.join(METRICS)}.")
+    return METRICS[name]
+
+
+def family_of(name: str | None) -> str | None:
+    """What the profiler is told of the metric that the user named."""
+    return None if name is None else metric_named(name).family
+
+
+for builtin in (
+    Metric("macro_f1", "macro-F1", macro_f1, brier_loss, equal_classes=True),
+    Metric("accuracy", "accuracy", accuracy, brier_loss),
+    Metric("balanced_accuracy", "balanced accuracy", balanced_accuracy, brier_loss, equal_classes=True),
+    Metric("roc_auc", "ROC-AUC", roc_auc, brier_loss, probabilities=True),
+    Metric("log_loss", "log loss", mean_of(surprise), surprise, False, probabilities=True),
+    Metric("r2", "R²", r2, squared_error),
+    Metric("rmse", "RMSE", mean_of(squared_error, 0.5), squared_error, False),
+    Metric("mae", "MAE", mean_of(absolute_error), absolute_error, False, constant=median),
+    Metric(
+        "rmsle", "RMSLE", mean_of(squared_log_error, 0.5), squared_log_error, False, constant=geometric_mean
+    ),
+):
+    register_metric(builtin)

@@ -2,9 +2,15 @@
 
 from __future__ import annotations
 
-import numpy as np
+from dataclasses import dataclass
 
-from prism.validation.folds import Fold
+import numpy as np
+import pandas as pd
+
+from prism.runtime.series import in_days
+from prism.validation.folds import Fold, Split, dealt
+from profilers.names import counted
+from profilers.series import Timeline
 
 # Shares of the distinct timestamps. A longer backtest would leave too little to learn from.
 LONGEST_BACKTEST = 0.3
@@ -13,6 +19,31 @@ EARLIEST_ORIGIN = 0.45
 # Further origins are added until the backtests hold this many rows.
 ENOUGH_ROWS = 150
 MOST_ORIGINS = 10
+
+
+@dataclass(frozen=True, eq=False)
+class Backtests:
+    """The splitter for rows in time: it predicts as far ahead as the timeline asks, from several origins."""
+
+    timeline: Timeline
+    X: pd.DataFrame
+    seed: int
+
+    def split(self, folds: int) -> Split:
+        timeline, days = self.timeline, in_days(self.X[self.timeline.time])
+        made = rolling_folds(days, timeline.horizon, timeline.gap, 3 if folds > 2 else 2)
+        if not made:
+            return Split([], "none: the history has a single timestamp")
+        text = f"rolling-origin backtests along {timeline.time!r} ({counted(len(made), 'origin')}"
+        if series := timeline.profile.series:
+            steps = round((days[made[0].valid].max() - days[made[0].train].max()) / series["step_days"])
+            text += f", {steps:,} x {series['frequency']} ahead"
+            if steps < 0.9 * series["horizon"]:
+                text += f"; the history is too short to test all {series['horizon']:,}"
+        return Split(made, f"{text})")
+
+    def inner(self, rows: np.ndarray, parts: int) -> list[Fold]:
+        return dealt(rows, parts, self.seed)
 
 
 def rolling_folds(days: np.ndarray, horizon: float | None, gap: float = 0.0, origins: int = 3) -> list[Fold]:

@@ -26,10 +26,6 @@ class Sizing:
     effort: float
     fit_seconds: float
 
-    @property
-    def repeats(self) -> int:
-        return -(-self.folds // SPLITS)
-
 
 def round_seconds(rows: int, columns: int, classes: int) -> float:
     scanning = COLUMN_SECONDS * max(0, columns - WIDE_COLUMNS)

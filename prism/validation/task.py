@@ -1,16 +1,18 @@
-"""One target's search problem: its rows, its folds, and how predictions are scored and compared."""
+"""The task: one target's rows and folds, and how predictions of them are scored and compared."""
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 import pandas as pd
 
-from prism.validation.folds import Fold
-from prism.validation.metrics import METRICS, Metric
+from prism.validation.folds import Fold, Split
+from prism.validation.metrics import Metric
+from prism.validation.splitters import Splitter
 from profilers.model import Target
 
 # With few folds each is cut into parts, since the noise cannot be told from two or three differences.
@@ -27,35 +29,75 @@ class Gain(NamedTuple):
         return self.mean > least and self.mean > errors * self.error
 
 
+class Candidate(NamedTuple):
+    """A scored trial as an ensembler sees it. Its model is the `baseline` for those shapes of task."""
+
+    trial: int
+    predictions: np.ndarray
+    model: str
+    baseline: tuple[str, ...]
+
+
+class Ensembler(Protocol):
+    """Decides how far a task's out-of-fold predictions are believed when trials are combined."""
+
+    def weights(self, task: Task, candidates: Sequence[Candidate]) -> np.ndarray:
+        """A weight for each candidate, or zero to leave it out. The candidates come best first."""
+        ...
+
+    def accepts(self, task: Task, after: np.ndarray, before: np.ndarray) -> bool:
+        """Whether a postprocess block's change to the out-of-fold predictions is a real gain."""
+        ...
+
+    def intervals(
+        self, task: Task, out_of_fold: np.ndarray | None, X_new: pd.DataFrame, predicted: np.ndarray
+    ) -> pd.DataFrame | None:
+        """The predictions as `value`, with their bounds; None if this ensembler gives none."""
+        ...
+
+
 @dataclass(frozen=True, eq=False)
 class Task:
-    """`X`, `y` and `weight` are the rows searched on, out of `total_rows`. Out-of-fold predictions are
-    the folds' validation predictions end to end, and may stop after any fold. `floor` names the skill
-    that is scored first; `fit_seconds` is the expected time of one gradient-boosting fit."""
+    """One target to predict: its rows, and how predictions of them are held out, scored and combined.
+
+    `X`, `y` and `weight` are the rows searched on, out of `total_rows`. Out-of-fold predictions are the
+    folds' validation predictions end to end, and may stop after any fold. `ctx` is what every block is
+    told. `shape` decides which skill is the baseline, and `fit_seconds` is the expected time of one
+    gradient-boosting fit.
+    """
 
     target: Target
+    metric: Metric
+    splitter: Splitter
+    split: Split
+    ensembler: Ensembler
     X: pd.DataFrame
     y: np.ndarray
     weight: np.ndarray | None
-    folds: list[Fold]
-    validation: str
-    ctx: dict[str, Any]
     total_rows: int
-    fit_seconds: float
-    sampled: bool = False
-    floor: str = "lightgbm"
+    ctx: dict[str, Any] = field(default_factory=dict)
+    shape: str = "table"
+    fit_seconds: float = 0.0
 
     @property
     def name(self) -> str:
         return self.target.name
 
     @property
-    def metric(self) -> Metric:
-        return METRICS[self.target.metric]
+    def classes(self) -> int:
+        return len(self.target.classes)
 
     @property
-    def classes(self) -> int:
-        return self.ctx["n_classes"]
+    def folds(self) -> list[Fold]:
+        return self.split.folds
+
+    @property
+    def validation(self) -> str:
+        return self.split.description
+
+    @property
+    def sampled(self) -> bool:
+        return len(self.y) < self.total_rows
 
     @property
     def learnable(self) -> bool:
@@ -85,9 +127,7 @@ class Task:
         if self.classes:
             counts = np.bincount(y, weight, self.classes) + 1e-6
             return counts / counts.sum()
-        if self.metric.name == "rmsle":
-            return np.expm1(np.average(np.log1p(np.maximum(y, 0)), weights=weight))
-        return np.median(y) if self.metric.name == "mae" else np.average(y, weights=weight)
+        return np.asarray(self.metric.constant(y, weight))
 
     @cached_property
     def trivial_predictions(self) -> np.ndarray:

@@ -37,8 +37,12 @@ def prism(*arguments, **options):
     return subprocess.run([*PRISM, *map(str, arguments)], capture_output=True, text=True, **options)
 
 
-def open_task(table, target, sandbox, folder, **options):
+def open_run(table, target, sandbox, folder, test=None, **options):
     settings = Settings(target=target, quiet=True, budget=600, **options)
-    clock = Clock(settings.seconds)
-    run = RunContext(settings, table, None, folder, clock, Progress(clock, True), sandbox, 1)
-    return run, make_tasks(run, load(run), settings.seconds, 1)[0]
+    clock = Clock(settings.seconds, planned=settings.trials is not None)
+    return RunContext(settings, table, test, folder, clock, Progress(clock, True), sandbox, 1)
+
+
+def open_task(table, target, sandbox, folder, test=None, **options):
+    run = open_run(table, target, sandbox, folder, test, **options)
+    return run, make_tasks(run, load(run), run.settings.seconds, 1)[0]

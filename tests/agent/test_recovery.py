@@ -45,7 +45,7 @@ def test_a_killed_run_resumes_to_the_result_of_an_unbroken_one(folder):
     assert killed["status"] == "running"
     resumed = prism(*arguments(folder, "run", 7), "--resume")
     assert resumed.returncode == 0, resumed.stderr
-    assert "Resuming after" in resumed.stderr and "#1 floor" not in resumed.stderr
+    assert "Resuming after" in resumed.stderr and "#1 baseline" not in resumed.stderr
     assert prism(*arguments(folder, "whole", 7)).returncode == 0
     assert (folder / "run/prediction.csv").read_text() == (folder / "whole/prediction.csv").read_text()
     assert not (folder / "run/.prism-state").exists()

@@ -7,15 +7,15 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from prism.authors.base import skill_block
-from prism.ensemble.greedy import blend
-from prism.ensemble.select import choose, convincing
+from prism.authors.skills import skill_block
+from prism.ensemble.members import blend
+from prism.ensemble.select import choose
 from prism.trials.costs import Costs
 from prism.trials.journal import Journal, Proposal, Trial
 from prism.trials.judge import Judge
 from prism.trials.pipeline import Block, Pipeline
 from prism.trials.runner import TrialRunner
-from skills_kb import Library, Record
+from skills_kb import Library
 from tests.agent.parts import houses, open_task
 
 # It searches its whole process for marked labels, leaves a note for later jobs, and reports by failing.
@@ -136,7 +136,7 @@ def test_the_blend_mixes_independent_models_and_leaves_out_a_bad_one(sandbox, tm
     _, task = open_task(houses(400), "price", sandbox, tmp_path)
     trials = [noisy_trial(task, noise, n) for n, noise in enumerate([5, 5, 50], 1)]
     mix = blend(task, trials)
-    assert {trial.id for trial in mix.trials} == {1, 2}
+    assert {member.trial for member in mix.members} == {1, 2}
     assert task.loss(mix.predictions) < 0.7 * min(trial.loss for trial in trials)
 
 
@@ -148,10 +148,10 @@ def test_one_outlier_chooses_neither_the_blend_nor_a_postprocess_block(sandbox, 
         trial.predictions[0] += 300
     trials = [replace(t, loss=task.loss(t.predictions)) for t in (good, lucky, middling)]
     assert trials[1].loss < trials[0].loss
-    assert blend(task, trials).trials[0].id == good.id
+    assert blend(task, trials).members[0].trial == good.id
 
     def accepted(after):
-        return convincing(task, after, good.predictions, task.score_gain(after, good.predictions), False)
+        return task.ensembler.accepts(task, after, good.predictions)
 
     assert not accepted(lucky.predictions)
     assert accepted(np.r_[good.predictions[0], task.truth[1:]])
@@ -181,13 +181,11 @@ def test_a_block_that_changes_nothing_fits_no_model(sandbox, tmp_path):
 
 
 @pytest.mark.parametrize(("slow_noise", "chosen"), [(1, 2), (4.9, 1)])
-def test_a_pipeline_too_slow_for_all_rows_is_chosen_only_if_far_better(
-    sandbox, tmp_path, library, slow_noise, chosen
-):
+def test_a_pipeline_too_slow_for_all_rows_is_chosen_only_if_far_better(sandbox, tmp_path, slow_noise, chosen):
     run, task = open_task(houses(400), "price", sandbox, tmp_path)
-    task = replace(task, total_rows=32_000, sampled=True)
+    task = replace(task, total_rows=32_000)
     quick, slow = noisy_trial(task, 5, 1), noisy_trial(task, slow_noise, 2)
     trials = [replace(quick, fold_seconds=0.01), replace(slow, fold_seconds=1.0)]
-    pick, *_ = choose(run, Costs(run, library, Journal(tmp_path), Record()), task, trials, 30).members
+    pick, *_ = choose(run, Costs(run, Journal(tmp_path)), task, trials, 30).members
     assert pick.trial == chosen
     assert pick.rows is None if chosen == 1 else 400 < pick.rows < 32_000

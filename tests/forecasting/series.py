@@ -1,9 +1,9 @@
-"""Small series, and a run up to its problem: the real reading and profiling, with no sandbox."""
+"""Small series, and a run up to its task: the real reading and profiling, with no sandbox."""
 
 import numpy as np
 import pandas as pd
 
-from prism.authors.base import skill_block
+from prism.authors.skills import skill_block
 from prism.runtime.jobs import load_steps
 from prism.runtime.stages import Member
 from prism.trials.jobs import shipped
@@ -40,7 +40,7 @@ def member(library, task, *names):
 
 
 def forecast(library, found, name=None):
-    """What one skill, by default the floor, predicts for the rows asked for."""
+    """What one skill, by default the baseline, predicts for the rows asked for."""
     task = found.task
-    fitted = member(library, task, name or task.floor).fit(*found.data.training(task))
+    fitted = member(library, task, name or library.baseline(task.shape).name).fit(*found.data.training(task))
     return fitted.predict(found.data.X_new)

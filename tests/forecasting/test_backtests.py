@@ -6,9 +6,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from prism.authors.base import skill_block
-from prism.ensemble.greedy import blend
+from prism.authors.skills import skill_block
 from prism.ensemble.intervals import intervals
+from prism.ensemble.members import blend
 from prism.trials.journal import Proposal, Trial
 from prism.trials.pipeline import Pipeline
 from prism.trials.runner import fold_data
@@ -76,20 +76,20 @@ def test_time_orders_the_folds_of_a_classification(tmp_path):
         shops().sample(frac=1, random_state=0).assign(busy=lambda t: np.where(t["sales"] > 200, "yes", "no"))
     )
     task = intake(tmp_path, train, target="busy", task=None, time="date").task
-    assert (task.target.task, task.floor, len(task.y)) == ("classification", "lightgbm", 400)
+    assert (task.target.task, task.shape, len(task.y)) == ("classification", "table", 400)
     assert len(task.folds) == 3
     assert all(task.X["date"][train].max() < task.X["date"][valid].min() for train, valid in task.folds)
 
 
 def leader(library, task, errors):
-    """The heaviest member when the floor has these errors, and a rival 0.6 times as much."""
+    """The heaviest member when the baseline has these errors, and a rival 0.6 times as much."""
     trials = []
-    for number, (name, share) in enumerate([(task.floor, 1), ("last-value", 0.6)]):
+    for number, (name, share) in enumerate([("structural-trend", 1), ("last-value", 0.6)]):
         predictions = task.truth + share * errors
-        proposal = Proposal(Pipeline((skill_block(library.get(name)),)), "floor")
+        proposal = Proposal(Pipeline((skill_block(library.get(name)),)), "add" if number else "floor")
         loss = task.loss(predictions)
         trials.append(Trial(task.name, proposal, "scored", id=number, loss=loss, predictions=predictions))
-    return blend(task, trials).trials[0].pipeline.model.name
+    return blend(task, trials).members[0].pipeline.model.name
 
 
 def test_a_rival_needs_independent_errors_to_displace_the_default(tmp_path, library):

@@ -9,28 +9,27 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from prism.agent.schedule import LLM_PATIENCE, llm_stage, next_turn
-from prism.agent.study import Search, Turn
-from prism.agent.tasks import make_tasks
+from prism.agent.nodes import Nodes
+from prism.agent.state import pending
+from prism.authors.base import Turn
 from prism.authors.llm.author import connect
-from prism.data.load import load
+from prism.authors.llm.stages import PATIENCE, next_stage
 from prism.llm.client import read_log
 from prism.run.clock import Clock
 from prism.run.context import RunContext
-from prism.run.folder import EXCHANGES
+from prism.run.folder import EXCHANGES, STATE
 from prism.run.progress import Progress
 from prism.run.settings import Settings
 from prism.sandbox.job import Isolation
-from prism.trials.journal import Journal
+from prism.trials.pipeline import STAGES
 from profilers.errors import InputError
-from skills_kb import Library, Retriever
 from tests.llm.scenes import BROKEN, LINEAR, WINNER, asked, features, playing, table
 from tests.llm.server import HANG, ScriptedServer, call, error, fenced, say
 
 
 @pytest.fixture
 def start(sandbox, tmp_path, monkeypatch):
-    """Opens a search on two folds, with no skill-built floor unless the strategy says so."""
+    """Opens a search on two folds, with no skill-built baseline unless the strategy says so."""
     monkeypatch.setenv("PRISM_EMBEDDER", "none")
     with ExitStack() as stack:
 
@@ -41,24 +40,43 @@ def start(sandbox, tmp_path, monkeypatch):
             clock = Clock(settings.seconds)
             train = table() if train is None else train
             run = RunContext(settings, train, None, tmp_path, clock, Progress(clock, True), sandbox, 1)
+            (tmp_path / STATE).mkdir(exist_ok=True)
             run.llm = connect(settings, tmp_path, clock.deadline)
-            data = load(run)
-            tasks = [replace(t, folds=t.folds[:2]) for t in make_tasks(run, data, 60, 1)]
-            retriever = stack.enter_context(Retriever(Library.load()))
-            return Search(run, data, tasks, 60, retriever, Journal(tmp_path / "trials")), server
+            nodes = Nodes(run, stack)
+            nodes.load({})
+            nodes.profile({})
+            study = nodes.study
+            study.tasks = {
+                n: replace(t, split=t.split._replace(folds=t.folds[:2])) for n, t in study.tasks.items()
+            }
+            return nodes, server
 
         yield opened
 
 
-def play(search, stage=None):
-    """One round of the model's; returns its trials."""
-    turn, before = Turn("load", "llm", stage), len(search.journal.trials)
-    search.try_all(turn, search.write(turn), before + 1)
-    return search.journal.trials[before:]
+def view(nodes, turns=()):
+    plain = nodes.study.view("load", turns)
+    return replace(plain, hits=nodes.finder.hits(plain.task, plain.profile, plain.trials, STAGES))
 
 
-def propose(search):
-    return search.write(Turn("load", "llm", None))
+def propose(nodes, stage=None):
+    def write(author):
+        return (
+            author.improve("improve", view(nodes).at(stage)) if stage else author.first(view(nodes)).proposals
+        )
+
+    return nodes.authors.ask("llm", write) or []
+
+
+def play(nodes, stage=None):
+    """One turn of the model's, with its repairs; returns its trials."""
+    journal = nodes.study.journal
+    before = len(journal.trials)
+    state = {"turn": [], "pending": [pending("load", before + 1, each) for each in propose(nodes, stage)]}
+    while state["pending"]:
+        state |= nodes.trial(state)
+        state |= nodes.repair(state)
+    return journal.trials[before:]
 
 
 def test_only_the_failing_block_of_a_first_pipeline_is_repaired(start):
@@ -128,7 +146,7 @@ def test_the_next_prompt_shows_the_ablation_and_the_earlier_trials(start):
     useless = features('X["one"] = 1.0', name="constant")
     search, server = start(playing(first=[f"{WINNER}\n{LINEAR}"], improve=[useless, LINEAR]))
     play(search)
-    added, ablated = play(search, "features")
+    added, ablated = sorted(play(search, "features"), key=lambda trial: trial.proposal.action)
     assert (added.kept, ablated.proposal.label) == (False, "without hour-of-day")
     play(search, "model")
     prompt = asked(server, "improve")[1].text
@@ -222,9 +240,9 @@ def test_claims_are_checked_and_kept_for_a_resumed_run(start, tmp_path):
     search, server = start(
         playing(profile=[json.dumps(reading)], first=[LINEAR]), describe=tmp_path / "about.txt"
     )
-    measured = search.finder.profile.challenges
-    search.study()
-    assert [challenge.tag for challenge in search.finder.profile.challenges[len(measured) :]] == [
+    measured = search.study.profile.challenges
+    search.authors.enrich()
+    assert [challenge.tag for challenge in search.study.profile.challenges[len(measured) :]] == [
         "bounded-target"
     ]
     assert any("coordinates" in note for note in search.run.notes)
@@ -234,9 +252,9 @@ def test_claims_are_checked_and_kept_for_a_resumed_run(start, tmp_path):
         assert words in server.requests[1].text
     assert "mirage" not in server.requests[1].text
 
-    resumed, later = start(playing(), resume=True, out=tmp_path)
-    resumed.study()
-    assert resumed.finder.profile == search.finder.profile
+    resumed, later = start(playing(), describe=tmp_path / "about.txt", resume=True, out=tmp_path)
+    resumed.authors.enrich()
+    assert resumed.study.profile == search.study.profile
     assert later.requests == []
     assert resumed.run.llm.usage.calls == len(read_log(tmp_path / EXCHANGES)) == 4
 
@@ -248,7 +266,7 @@ def test_cell_values_are_sent_unless_the_user_says_not(start, no_values):
     shouts = features('raise type(X["site"][0], (Exception,), {})(list(X["site"].unique()), X["zone"].max())')
     script = playing(first=[f"{shouts}\n{LINEAR}"], repair=[BROKEN])
     search, server = start(script, train=train, no_values=no_values)
-    search.study()
+    search.authors.enrich()
     assert len(play(search)) == 2
     sent = json.dumps([request.body for request in server.requests])
     values = ["Quuxville", "Zorbtown", "Plughby", "Xyzzyhigh", "7404"]
@@ -281,18 +299,18 @@ def build(ctx):
     (trial,) = play(search)
     assert trial.score > 0.99
     assert "forecast(t, y, ahead)" in server.requests[0].text
-    assert llm_stage(search, "load", [Turn("load", "llm", None)]) == "model"
+    assert next_stage(view(search), [Turn("load", "llm", None, 1)]) == "model"
 
 
 def test_the_stage_moves_on_and_the_turns_end_when_nothing_pays(start):
     search, _ = start(playing(first=[LINEAR]))
     play(search)
-    history = [Turn("load", "llm", None)]
-    while turn := next_turn(search, history):
-        history.append(turn)
-    assert len(history) == 1 + LLM_PATIENCE
-    assert history[1].stage == "features"
-    assert len({turn.stage for turn in history[1:]}) >= 3
+    turns = [Turn("load", "llm", None, 1)]
+    while stage := next_stage(view(search), turns):
+        turns.append(Turn("load", "llm", stage, len(turns) + 1))
+    assert len(turns) == 1 + PATIENCE
+    assert turns[1].stage == "features"
+    assert len({turn.stage for turn in turns[1:]}) >= 3
 
 
 def test_the_token_cap_is_a_failure_only_if_no_block_has_run(start):
@@ -316,4 +334,4 @@ def test_written_code_needs_isolation_or_the_users_consent(start, sandbox):
     plain = SimpleNamespace(isolation=Isolation("subprocess", False), slots=1, versions=sandbox.versions)
     with pytest.raises(InputError, match="--allow-unisolated"):
         start(playing(), sandbox=plain)
-    assert "llm" in start(playing(), sandbox=plain, allow_unisolated=True)[0].authors
+    assert "llm" in start(playing(), sandbox=plain, allow_unisolated=True)[0].authors.authors

@@ -3,24 +3,21 @@
 from __future__ import annotations
 
 import json
-import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import Any, TypeVar
 
-from prism.authors.base import AuthorStopped, Brief
-from prism.authors.llm import drafts, profiling
+from prism.authors.base import Author, AuthorStopped, Offer, View, Workshop
+from prism.authors.llm import drafts, profiling, stages
 from prism.authors.llm.facts import Facts, best, history
-from prism.authors.retrieval import Finder
 from prism.llm.client import CALL_SECONDS, REPLY_TOKENS, Client, read_log
 from prism.llm.conversation import Unusable, converse
 from prism.llm.errors import Exhausted, LLMError, OutOfTime, Refused
 from prism.llm.reply import Usage
 from prism.llm.shelf import Shelf
 from prism.llm.templates import render
-from prism.run.context import RunContext
 from prism.run.files import write_text
 from prism.run.folder import EXCHANGES, STATE
 from prism.run.settings import Settings
@@ -62,24 +59,30 @@ def connect(settings: Settings, folder: Path, deadline: float) -> Client:
     return client
 
 
-def open_author(run: RunContext, tasks: Sequence[Task], finder: Finder) -> LLMAuthor:
-    run.require_isolation("Code written by an LLM")
-    return LLMAuthor(run, [task for task in tasks if task.learnable], finder)
+class LLMAuthor(Author):
+    """It reads the task's description, writes a first pipeline, and then improves one stage each turn."""
 
-
-class LLMAuthor:
     name = "llm"
+    slow = True
 
-    def __init__(self, run: RunContext, tasks: Sequence[Task], finder: Finder) -> None:
-        self.run = run
-        self.tasks = tasks
-        self.finder = finder
-        self.facts = Facts(run, finder.versions)
+    def __init__(self, workshop: Workshop) -> None:
+        workshop.run.require_isolation("Code written by an LLM")
+        self.run, self.tasks, self.finder = workshop.run, workshop.tasks, workshop.finder
+        self.facts = Facts(self.run, self.finder.versions)
         self.misses = 0
+        self.has_run = False
 
-    def study(self, profile: Profile) -> Profile:
+    def observe(self, trial: Trial) -> None:
+        self.has_run |= trial.proposal.author == self.name and not trial.failed
+
+    def close(self, solved: bool) -> None:
+        if not (self.has_run or solved):
+            self.run.llm_failure = "none of its blocks ran"
+            self.run.warn("The LLM added nothing: none of its blocks ran. llm.jsonl has the exchanges.")
+
+    def enrich(self, profile: Profile) -> Profile:
         readings = profiling.load_readings(self.run.folder / READINGS)
-        deadline = time.monotonic() + STUDY_SHARE * self.run.clock.budget
+        deadline = self.run.clock.share(STUDY_SHARE)
         for task in self.tasks[:STUDIED_TARGETS]:
             if task.name not in readings:
                 try:
@@ -96,18 +99,27 @@ class LLMAuthor:
             profile = profiling.adopt(readings[task.name], task, profile, self.facts)
         return profile
 
-    def propose(self, brief: Brief) -> list[Proposal]:
-        values: dict[str, Any]
-        if brief.stage is None:
-            values = {"best": best(brief), "stage": None, "most": drafts.MOST_BLOCKS}
-            proposal = self.write("first", brief, values, partial(self.first, brief))
-            return [proposal] if proposal else []
-        kind = "postprocess" if brief.stage == "postprocess" else "improve"
-        values = {"best": best(brief), "trials": history(brief), "stage": brief.stage}
-        proposal = self.write(kind, brief, values, partial(self.improvement, brief))
-        return [proposal, *ablations(brief)] if proposal else []
+    def first(self, view: View) -> Offer | None:
+        """With nothing scored to refine, it has several attempts."""
+        if len(view.turns_of(self)) >= (1 if view.base else stages.PATIENCE):
+            return None
+        values = {"best": best(view), "stage": None, "most": drafts.MOST_BLOCKS}
+        proposal = self.write("first", view, values, partial(self.whole_pipeline, view))
+        return Offer(None, [proposal] if proposal else [])
 
-    def repair(self, brief: Brief, trial: Trial) -> Proposal | None:
+    def refine(self, view: View) -> Offer | None:
+        stage = stages.next_stage(view, view.turns_of(self))
+        return Offer(stage, self.improve("improve", view.at(stage))) if stage else None
+
+    def postprocess(self, view: View) -> list[Proposal]:
+        return self.improve("postprocess", view)
+
+    def improve(self, kind: str, view: View) -> list[Proposal]:
+        values = {"best": best(view), "trials": history(view), "stage": view.stage}
+        proposal = self.write(kind, view, values, partial(self.improvement, view))
+        return [proposal, *ablations(view)] if proposal else []
+
+    def repair(self, view: View, trial: Trial) -> Proposal | None:
         proposal, blocks = trial.proposal, trial.pipeline.blocks
         if proposal.action == "remove" or trial.status == "cancelled":
             return None
@@ -127,52 +139,51 @@ class LLMAuthor:
             "block": broken,
             "raised": raised if raised != broken else None,
             "earlier": [] if self.facts.terse else blocks[: blocks.index(broken)],
-            "error": self.facts.error(brief.task, trial),
+            "error": self.facts.error(view.task, trial),
         }
-        return self.write("repair", brief, values, repaired)
+        return self.write("repair", view, values, repaired)
 
-    def first(self, brief: Brief, text: str) -> Proposal:
+    def whole_pipeline(self, view: View, text: str) -> Proposal:
         pipeline = Pipeline()
         for source in drafts.sources_in(text):
-            pipeline = pipeline.with_block(self.draft(brief, source, pipeline))
+            pipeline = pipeline.with_block(self.draft(view, source, pipeline))
         if len(pipeline.blocks) > 2 * drafts.MOST_BLOCKS:
             raise Unusable("it has too many blocks")
         if not pipeline.at("model"):
-            if brief.base is None:
+            if view.base is None:
                 raise Unusable("it has no model block")
-            pipeline = pipeline.with_block(drafts.renamed(brief.pipeline.model, pipeline.blocks))
+            pipeline = pipeline.with_block(drafts.renamed(view.pipeline.model, pipeline.blocks))
         reasons = " ".join(drafts.rationale(block) for block in pipeline.blocks if block.author == self.name)
         return Proposal(pipeline, "first", author=self.name, rationale=reasons.strip())
 
-    def improvement(self, brief: Brief, text: str) -> Proposal:
-        block = self.draft(brief, drafts.sources_in(text)[-1], brief.pipeline)
-        pipeline = brief.pipeline.with_block(block)
-        challenge = next((hit.challenge for hit in brief.hits if hit.skill.name in block.skills), None)
+    def improvement(self, view: View, text: str) -> Proposal:
+        block = self.draft(view, drafts.sources_in(text)[-1], view.pipeline)
+        pipeline = view.pipeline.with_block(block)
+        challenge = next((hit.challenge for hit in view.hits if hit.skill.name in block.skills), None)
         return Proposal(pipeline, "add", block, challenge, self.name, drafts.rationale(block))
 
-    def draft(self, brief: Brief, source: str, pipeline: Pipeline) -> Block:
-        shown = () if self.run.settings.strategy == "llm-no-skills" else self.finder.retriever.library.skills
-        skills = {skill.name for skill in shown}
-        block = drafts.draft(source, brief.task.target.task, brief.stage, skills)
+    def draft(self, view: View, source: str, pipeline: Pipeline) -> Block:
+        skills = {skill.name for skill in self.finder.library.skills if self.finder.rank}
+        block = drafts.draft(source, view.task.target.task, view.stage, skills)
         return drafts.renamed(block, [other for other in pipeline.blocks if other.stage != block.stage])
 
     def write(
-        self, kind: str, brief: Brief, values: dict[str, Any], read: Callable[[str], Proposal]
+        self, kind: str, view: View, values: dict[str, Any], read: Callable[[str], Proposal]
     ) -> Proposal | None:
         """None after an answer of no use; several in a row stop the author."""
-        deadline = min(brief.deadline, time.monotonic() + STEP_SHARE * self.run.clock.budget)
-        shelved = None if kind == "repair" else brief
+        deadline = min(view.deadline, self.run.clock.share(STEP_SHARE))
+        shelved = None if kind == "repair" else view
         try:
-            proposal = self.ask(kind, brief.task, brief.profile, values, read, deadline, shelved)
+            proposal = self.ask(kind, view.task, view.profile, values, read, deadline, shelved)
         except (Unusable, Refused) as fault:
             self.misses += 1
             if self.misses >= MOST_MISSES:
                 reason = f"{self.misses} answers in a row were of no use (the last: {fault})"
-                raise AuthorStopped(reason, failed=True) from None
+                raise self.failed(reason) from None
             self.run.progress(f"The LLM's answer was of no use: {fault}")
             return None
         except LLMError as error:
-            raise self.stopped(error, early=deadline < brief.deadline) from None
+            raise self.stopped(error, early=deadline < view.deadline) from None
         self.misses = 0
         return proposal
 
@@ -184,14 +195,14 @@ class LLMAuthor:
         values: dict[str, Any],
         read: Callable[[str], T],
         deadline: float,
-        brief: Brief | None = None,
+        view: View | None = None,
     ) -> T:
         """A refused prompt may be too long for the model, so it and all later ones are then cut down."""
         self.run.progress(
             f"Asking {self.run.llm.model}: {kind} {values['stage'] if kind == 'improve' else ''}".strip()
         )
         while True:
-            shelf = self.shelf(brief) if brief else None
+            shelf = self.shelf(view) if view else None
             prompt = render(kind, task=self.facts.task(task, profile), shelf=shelf, **values)
             try:
                 return converse(self.run.llm, prompt, read, purpose=kind, deadline=deadline, shelf=shelf)
@@ -200,34 +211,41 @@ class LLMAuthor:
                     raise
                 self.facts.terse = True
 
-    def shelf(self, brief: Brief) -> Shelf | None:
+    def shelf(self, view: View) -> Shelf | None:
         """The best hits in full and the next by name. Those that were tried already come last."""
-        if self.run.settings.strategy == "llm-no-skills":
+        if self.finder.rank is None:
             return None
-        used = {name for trial in brief.trials for block in trial.pipeline.blocks for name in block.skills}
-        stages = drafts.stages_for(brief.task.target.task, brief.stage)
-        hits = [hit for hit in brief.hits if hit.skill.stage in stages]
-        hits.sort(key=lambda hit: (brief.stage is not None and hit.skill.name in used, -hit.score))
+        used = {name for trial in view.trials for block in trial.pipeline.blocks for name in block.skills}
+        wanted = drafts.stages_for(view.task.target.task, view.stage)
+        hits = [hit for hit in view.hits if hit.skill.stage in wanted]
+        hits.sort(key=lambda hit: (view.stage is not None and hit.skill.name in used, -hit.score))
         skills = [hit.skill for hit in hits]
         # A first pipeline needs a model, so the best one leads whatever its rank.
         models = [skill for skill in skills if skill.stage == "model"][:1]
         skills = list(dict.fromkeys([*models, *skills]))
         opened = 1 if self.facts.terse else OPENED
-        situation = self.finder.situation(brief.task)
+        situation = self.finder.situation(view.task, view.profile, view.trials)
         return Shelf(self.finder.retriever, situation, skills[:opened], skills[opened : opened + LISTED])
 
     def stopped(self, error: LLMError, early: bool = False) -> AuthorStopped:
         """Using up the time or the tokens is no failure, provided that a block of the model's has run."""
-        ran = any(t.proposal.author == self.name and not t.failed for t in self.finder.journal.trials)
         too_slow = early and isinstance(error, OutOfTime)
-        return AuthorStopped(str(error), failed=too_slow or not (ran and isinstance(error, Exhausted)))
+        if too_slow or not (self.has_run and isinstance(error, Exhausted)):
+            return self.failed(str(error))
+        self.run.note(f"The LLM stopped early: {error}")
+        return AuthorStopped()
+
+    def failed(self, reason: str) -> AuthorStopped:
+        self.run.llm_failure = reason
+        self.run.warn(f"The LLM failed, so the run finished without it: {reason}")
+        return AuthorStopped()
 
 
-def ablations(brief: Brief) -> list[Proposal]:
+def ablations(view: View) -> list[Proposal]:
     """The stage's blocks that came with the model's first pipeline, and so were never measured alone."""
-    measured = {trial.proposal.block.key for trial in brief.trials if trial.proposal.block}
+    measured = {trial.proposal.block.key for trial in view.trials if trial.proposal.block}
     return [
-        Proposal(brief.pipeline.without(block), "remove", block, author="llm")
-        for block in brief.pipeline.at(brief.stage or "")
+        Proposal(view.pipeline.without(block), "remove", block, author="llm")
+        for block in view.pipeline.at(view.stage or "")
         if block.author == "llm" and block.stage != "model" and block.key not in measured
     ]

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from prism.authors.base import Brief
+from prism.authors.base import View
 from prism.llm.privacy import without_values
 from prism.run.context import RunContext
 from prism.trials.journal import Trial
@@ -106,26 +106,26 @@ class Facts:
         return without_values(trial.error, sources, map(str, task.X))
 
 
-def best(brief: Brief) -> dict[str, Any] | None:
-    if brief.base is None:
+def best(view: View) -> dict[str, Any] | None:
+    if view.base is None:
         return None
-    blocks = [{**block.to_dict(), "ablation": ablation(block, brief)} for block in brief.pipeline.blocks]
-    return {"score": figure(brief.base.score or 0.0), "blocks": blocks, "stages": brief.ablation}
+    blocks = [{**block.to_dict(), "ablation": ablation(block, view)} for block in view.pipeline.blocks]
+    return {"score": figure(view.base.score or 0.0), "blocks": blocks, "stages": view.ablation}
 
 
-def ablation(block: Block, brief: Brief) -> str:
+def ablation(block: Block, view: View) -> str:
     """The block's measured worth, from the latest trial that added or removed it alone."""
-    for trial in reversed(brief.trials):
+    for trial in reversed(view.trials):
         if trial.proposal.block == block and trial.effect is not None:
             change = "taking it out" if trial.proposal.action == "remove" else "putting it in"
             return f"{change} made the score {movement(trial.effect)}."
     return ""
 
 
-def history(brief: Brief) -> list[str]:
+def history(view: View) -> list[str]:
     """No error is quoted here, so these lines hold no cell value."""
     lines = []
-    for trial in brief.trials[-MOST_TRIALS:]:
+    for trial in view.trials[-MOST_TRIALS:]:
         proposal = trial.proposal
         idea = f" ({proposal.rationale})" if proposal.rationale else ""
         if trial.failed:

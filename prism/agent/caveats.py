@@ -1,0 +1,42 @@
+"""Say where the delivered result is less than it should be."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+
+from prism.agent.study import Study
+from prism.ensemble.members import Ensemble
+from prism.validation.task import Task
+
+
+def state_caveats(study: Study, delivered: Iterable[Ensemble]) -> None:
+    run = study.run
+    for ensemble in delivered:
+        task, name = ensemble.task, ensemble.task.name
+        if not ensemble.members:
+            run.warn(f"The prediction for {name!r} is a constant: {why_constant(study, task)}.")
+        elif rows := ensemble.members[0].rows:
+            run.warn(
+                f"The budget allowed a final fit for {name!r} on {rows:,} of the {task.total_rows:,} rows; "
+                "raise --budget to use them all."
+            )
+        elif task.sampled:
+            run.note(f"The final fit for {name!r} used all {task.total_rows:,} rows.")
+        if ensemble.adjustments and run.settings.proba and task.classes and not task.metric.probabilities:
+            run.note(
+                f"The labels of {name!r} are tuned for {task.metric.label} and the probabilities are not, so "
+                "a label is not always the likeliest class."
+            )
+    if study.cut_short and run.clock.planned:
+        run.warn("The budget cut this run short, so it may not repeat exactly. Raise --budget.")
+    elif study.cut_short:
+        run.note("The budget cut this run short; a larger --budget may score better.")
+
+
+def why_constant(study: Study, task: Task) -> str:
+    if not task.learnable:
+        return "the table has too few rows, no usable column, or a constant target"
+    statuses = {trial.status for trial in study.journal.of(task.name)}
+    if study.cut_short and statuses <= {"timeout", "cancelled", "scored"}:
+        return "no pipeline could be fitted within the budget; raise --budget"
+    return "no pipeline ran; run.json has the trials' errors"

@@ -1,0 +1,68 @@
+"""The named constants of the search."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True)
+class Policy:
+    """How much evidence a change needs, and how long a shot is worth a trial.
+
+    "Errors" are standard errors of the paired per-fold differences. A "chance" is the probability that a
+    trial pays. How time is shared out is in `Budget`.
+    """
+
+    # A change is kept if its gain in the loss is this many errors.
+    keep_errors: float = 1.3
+    # Or if the loss is no worse, and its gain in the metric is this many.
+    metric_only_errors: float = 2.0
+    # A presumed change is kept unless it loses by this many.
+    presumed_errors: float = 0.5
+    # A presumed postprocess block gets more benefit of the doubt, since label metrics are noisier.
+    presumed_adjustment_errors: float = 1.5
+    # A trial helps the ensemble if mixing it in, at one of these shares, gains this many.
+    blend_errors: float = 1.0
+    blend_shares: tuple[float, ...] = (0.15, 0.4, 1.0)
+    # A trial is pruned once it could not win even if its remaining folds went this many errors better.
+    prune_errors: float = 1.5
+    # A slower model is refined further only if it takes at most this multiple of the base's time, or this
+    # share of the target's budget. With `far_better` times the base's loss, it gets the larger share.
+    slower: float = 1.5
+    slow_share: float = 1 / 60
+    far_better: float = 0.7
+    far_better_share: float = 1 / 15
+    # With this score and this share of the trivial loss, nothing is left to gain.
+    solved_score: float = 0.99995
+    solved_loss: float = 0.002
+    most_repairs: int = 2
+
+    # The chance that removing a block pays, and that a block which paid does so again on a new base.
+    removal_chance: float = 0.3
+    retry_chance: float = 0.8
+    # Factors on a retrieved skill's chance: for its variants, for a user's own skill, and for each trial at
+    # its stage that gained nothing.
+    variant_factor: float = 0.6
+    own_skill_factor: float = 1.5
+    miss_factor: float = 0.88
+    # A stage's measured share of the gain raises its chances by at most this much.
+    most_stage_bonus: float = 0.4
+    # With fewer rows, a change other than a model can seldom stand above the noise.
+    rows_to_show_gains: int = 300
+    # A trial that takes a third of the budget must be twice as likely to pay as one that takes no time.
+    time_aversion: float = 3.0
+    # Below this share of the trivial loss, little is left to gain on a score that ends at 1.
+    small_loss: float = 0.01
+    # A model with this weight in the ensemble has earned trials of its variants.
+    paying_weight: float = 0.15
+    # The least chance worth a trial with a budget of one minute, and with the shortest budgets.
+    least_chance: float = 0.24
+    least_chance_in_haste: float = 0.4
+    # Trials proposed in one turn. They are not taken from the cores, so that machines agree on the result.
+    models_a_turn: int = 4
+    changes_a_turn: int = 3
+    skills_a_stage: int = 40
+
+    def worthwhile_chance(self, seconds: float) -> float:
+        """A larger budget affords longer shots."""
+        return min(self.least_chance_in_haste, self.least_chance * (60 / seconds) ** 0.3)
