@@ -1,0 +1,1 @@
+"""How the rows to predict differ from the training rows: they may come later, or from new groups."""
