@@ -7,12 +7,12 @@ from pathlib import Path
 from typing import Any
 
 from evaluation.model import Score, Settings, Suite, Task
+from evaluation.suites.builtin import builtin_suite
+from evaluation.suites.dare_folder import QUESTIONS, TIME_SERIES, read_questions
 from prism.run.files import file_hash
 from profilers.errors import InputError
 
-QUESTIONS = "question_list.json"
 SUBSETS = ("mm", "if", "xf", "cf")
-TIME_SERIES = "time_series_analysis"
 # (the entry's task, the version of its question) -> (variant, type)
 KINDS = {
     ("classification", "v1"): ("if", "class-IF"),
@@ -34,10 +34,7 @@ class DareBench(Suite):
 
     def __init__(self, data: Path | None, settings: Settings) -> None:
         super().__init__(data, settings)
-        if data is None:
-            from evaluation.suites.builtin import builtin_suite
-
-            data = builtin_suite()
+        data = data or builtin_suite()
         # A clone of the benchmark keeps its tasks under data/eval.
         found = [folder for folder in (data, data / "data" / "eval") if (folder / QUESTIONS).is_file()]
         if not found:
@@ -96,30 +93,3 @@ class DareBench(Suite):
         from evaluation.suites.dare_reference import cache_folder
 
         return [self.root / "databases", cache_folder()]
-
-
-def read_questions(root: Path) -> list[dict[str, Any]]:
-    path = root / QUESTIONS
-    try:
-        entries = json.loads(path.read_text(encoding="utf-8"))
-    except ValueError as error:
-        raise InputError(f"{path} is not valid JSON: {error}.") from None
-    if not isinstance(entries, list):
-        raise InputError(f"{path} must hold an array of tasks.")
-    seen = set()
-    for number, entry in enumerate(entries, 1):
-        if not isinstance(entry, dict) or (str(entry.get("task")), "v1") not in KINDS:
-            raise InputError(
-                f"entry {number} of {path} needs a `task`: classification, regression or {TIME_SERIES}."
-            )
-        name = entry.get("file_path")
-        if not is_folder_name(name) or name in seen:
-            raise InputError(
-                f"entry {number} of {path} needs a `file_path` that is a folder name of its own."
-            )
-        seen.add(name)
-    return entries
-
-
-def is_folder_name(name: object) -> bool:
-    return isinstance(name, str) and name not in ("", "..") and Path(name).name == name

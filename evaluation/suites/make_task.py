@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from evaluation.suites.dare import QUESTIONS, TIME_SERIES, is_folder_name, read_questions
+from evaluation.suites.dare_folder import QUESTIONS, TIME_SERIES, is_folder_name, read_questions
 from evaluation.tables import ID
 from prism.run.files import write_json, write_text
 from profilers.errors import InputError
