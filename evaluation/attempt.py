@@ -26,7 +26,7 @@ class Attempt:
 
     It reads `question` and `files` (private copies, by name) and writes its output, such as
     `prediction.csv`, into `out`. The files directly in `out` are kept and scored, even if the solver then
-    fails or is stopped. `scratch` is thrown away.
+    fails or is stopped. `scratch` is thrown away. On a real task, `brief` holds the question as data.
     """
 
     name: str
@@ -36,6 +36,7 @@ class Attempt:
     scratch: Path
     settings: Settings
     deadline: float
+    brief: dict[str, Any] = field(default_factory=dict)
     _marks: dict[str, Any] = field(default_factory=dict, repr=False)
     _opened: ExitStack = field(default_factory=ExitStack, repr=False)
 

@@ -38,6 +38,7 @@ def main(order_file: Path) -> int:
         scratch=work / "scratch",
         settings=Settings(**order["settings"]),
         deadline=order["deadline"],
+        brief=order["brief"],
     )
     try:
         solvers.load(attempt.settings.solver, order["home"])(attempt)

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from contextlib import ExitStack
 from dataclasses import replace
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 from typer import Argument, Option
@@ -24,8 +24,8 @@ app = typer.Typer(
 )
 
 Data = Annotated[Path | None, Option(help="The suite's data. Without it, a small built-in suite.")]
-SuiteName = Annotated[str, Option("--suite", help="dare, ds1000 or dsgym.")]
-Subset = Annotated[str, Option(help="all, or one part of the suite. For dare: mm, if, xf or cf.")]
+SuiteName = Annotated[str, Option("--suite", help="dare, real, ds1000 or dsgym.")]
+Subset = Annotated[str, Option(help="all; for dare mm, if, xf or cf; for real table, related or forecast.")]
 Tasks = Annotated[str | None, Option(help="Only these tasks, separated by commas.")]
 Runs = Annotated[list[Path], Argument(help="Folders written by `prism-bench run`.", show_default=False)]
 Python = Annotated[
@@ -125,14 +125,14 @@ def run(
             rows = run_tasks(suite, chosen, settings, machines, folder)
         except ConnectionError as error:
             fail(str(error), 1)
-        print("\n".join([summarise(rows, suite.types), *suite.remarks(rows)]))
+        print("\n".join([summarise(rows, suite), *suite.remarks(rows)]))
 
 
 @app.command()
 def score(
-    folder: Annotated[Path, Argument(exists=True, file_okay=False, help="Holds v1/ or v2/, from any agent.")],
+    folder: Annotated[Path, Argument(exists=True, file_okay=False, help="The outputs of any agent.")],
     data: Data = None,
-    suite_name: Annotated[str | None, Option("--suite", help="dare, ds1000 or dsgym.")] = None,
+    suite_name: Annotated[str | None, Option("--suite", help="dare, real, ds1000 or dsgym.")] = None,
     subset: Annotated[str | None, Option(help="Score this whole subset; a missing output counts 0.")] = None,
     tasks: Tasks = None,
     python: Python = None,
@@ -142,8 +142,8 @@ def score(
     from evaluation.rescore import rescore
     from evaluation.summary import summarise
 
-    rows, types = rescore(folder, data, suite_name, subset, tasks, _absolute(python))
-    print(json.dumps(rows, indent=1) if as_json else summarise(rows, types))
+    rows, suite = rescore(folder, data, suite_name, subset, tasks, _absolute(python))
+    print(json.dumps(rows, indent=1) if as_json else summarise(rows, suite))
 
 
 @app.command()
@@ -157,8 +157,11 @@ def compare(
     subset: Annotated[str, Option(help="Only this subset, such as mm.")] = "all",
     tasks: Tasks = None,
 ) -> None:
-    """Set runs side by side. Gains are those of the first; one solver's seeds are averaged."""
-    from evaluation.compare import analysis
+    """Set runs side by side. Gains are those of the first; one solver's seeds are averaged.
+
+    On real tasks, FILE.csv:SOLVER@BUDGET in place of a folder adds reference errors.
+    """
+    from evaluation.compare import analysis, ratios, ratios_render
     from evaluation.compare.render import FORMATS, SUFFIXES
     from prism.run.files import write_text
 
@@ -167,10 +170,11 @@ def compare(
     for path in out or []:
         if path.suffix not in SUFFIXES:
             fail(f"--out {path} must end in one of {', '.join(SUFFIXES)}.", 2)
-    comparison = analysis.compare(runs, subset, tasks)
+    comparison: Any = (ratios if (real := ratios.applies(runs)) else analysis).compare(runs, subset, tasks)
+    formats = ratios_render.FORMATS if real else FORMATS
     for path in out or []:
-        write_text(path, FORMATS[SUFFIXES[path.suffix]](comparison))
-    print(FORMATS[style](comparison), end="")
+        write_text(path, formats[SUFFIXES[path.suffix]](comparison))
+    print(formats[style](comparison), end="")
     if style == "csv":  # which has no place for them
         for warning in comparison.warnings:
             print(f"Warning: {warning}", file=sys.stderr)

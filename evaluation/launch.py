@@ -35,6 +35,7 @@ class Order:
     question: str
     files: Mapping[str, bytes]
     settings: Settings
+    brief: Mapping[str, Any] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)
@@ -104,8 +105,7 @@ def _supervise(
         stack.callback(os.close, held)
         start = time.monotonic()
         note = {
-            "name": order.name,
-            "question": order.question,
+            **vars(order),
             "files": list(order.files),
             "settings": asdict(settings),
             "deadline": start + settings.budget,

@@ -39,8 +39,8 @@ class Settings:
 class Task:
     """`name` and `variant` identify a task, and `type` is its column in tables.
 
-    `folder` is where its output goes, under the results folder. A solver is told `name` and `question`
-    and gets copies of `files`; what a suite needs for scoring stays in the suite.
+    `folder` is where its output goes, under the results folder. A solver is told `name`, `question` and
+    `brief`, and gets copies of `files`; what a suite needs for scoring stays in the suite.
     """
 
     name: str
@@ -49,18 +49,20 @@ class Task:
     folder: str
     question: str
     files: Mapping[str, Path] = field(default_factory=dict)
+    brief: Mapping[str, Any] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)
 class Score:
     """`value` runs from 0 to 1. None means that no answer could be scored here, and is left out of means.
 
-    `valid` says that the output was well formed, however wrong; `note` says why not.
+    `valid` says that the output was well formed, however wrong; `note` says why not. `facts` join the row.
     """
 
     value: float | None
     valid: bool = True
     note: str = ""
+    facts: Mapping[str, Any] = field(default_factory=dict)
 
 
 class Suite(ABC):
@@ -91,6 +93,10 @@ class Suite(ABC):
 
     def secrets(self) -> list[Path]:
         """The files and folders that hold answers, to be hidden from plug-in solvers."""
+        return []
+
+    def details(self, rows: Sequence[Row]) -> list[str]:
+        """Lines to print above the table of scores, also when outputs are scored afresh."""
         return []
 
     def remarks(self, rows: Sequence[Row]) -> list[str]:

@@ -2,12 +2,11 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
 from contextlib import closing
 from pathlib import Path
 
 from evaluation import suites
-from evaluation.model import Row, Settings
+from evaluation.model import Row, Settings, Suite
 from evaluation.results import MANIFEST, Results
 from evaluation.runner import score_row, score_safely
 from profilers.errors import InputError
@@ -20,8 +19,8 @@ def rescore(
     subset: str | None,
     names: str | None,
     python: str | None,
-) -> tuple[list[Row], Sequence[str]]:
-    """The rows, and the order of their types. A folder of ours supplies the defaults, and its own tasks."""
+) -> tuple[list[Row], Suite]:
+    """The rows, and the suite that scored them. A folder of ours supplies the defaults, and its own tasks."""
     ours = Results.read(folder) if (folder / MANIFEST).exists() else None
     before = ours.conditions if ours else {}
     if data is None and ours and ours.manifest.get("data"):
@@ -40,6 +39,4 @@ def rescore(
             tasks = [task for task in tasks if task.variant in tried]
         if not tasks:
             raise InputError(f"{folder} has no output for these tasks, such as v2/<task>/prediction.csv.")
-        return [
-            score_row(task, score_safely(suite, task, folder / task.folder)) for task in tasks
-        ], suite.types
+        return [score_row(task, score_safely(suite, task, folder / task.folder)) for task in tasks], suite

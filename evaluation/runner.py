@@ -56,7 +56,7 @@ def run_tasks(
 def _attempt(task: Task, settings: Settings, machines: Machines) -> Delivery:
     try:
         files = {} if settings.withhold_data else {name: at.read_bytes() for name, at in task.files.items()}
-        return machines.attempt(Order(task.name, task.question, files, settings))
+        return machines.attempt(Order(task.name, task.question, files, settings, task.brief))
     except (OSError, ValueError) as error:
         # A full disk or a lost cluster would fail every later task too, and is no solver's fault.
         if isinstance(error, ConnectionError) or getattr(error, "errno", 0) in (errno.ENOSPC, errno.EDQUOT):
@@ -80,6 +80,7 @@ def score_row(task: Task, score: Score) -> Row:
         "valid": score.valid,
         "note": score.note[:500],
         "folder": task.folder,
+        **score.facts,
     }
 
 
@@ -104,6 +105,8 @@ def _usage(log: Path) -> Row:
 
 def _progress(row: Row) -> str:
     score = "unscorable" if row["score"] is None else f"{row['score']:.4f}"
+    if row.get("test_error") is not None:
+        score = f"{row['metric']} error {row['test_error']:.6g}"
     trouble = [row["error"] or row["note"], row.get("llm_failure") and f"LLM FAILED: {row['llm_failure']}"]
     parts = [row["type"], row["task"], score, f"{row['seconds']:.1f} s", *filter(None, trouble)]
     return "  ".join(parts).splitlines()[0]

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable, Sequence
 from statistics import fmean, median
 
-from evaluation.model import Row
+from evaluation.model import Row, Suite
 
 
 def ordered_types(rows: Iterable[Row], order: Sequence[str]) -> list[str]:
@@ -13,10 +13,11 @@ def ordered_types(rows: Iterable[Row], order: Sequence[str]) -> list[str]:
     return [name for name in order if name in present] + sorted(present - set(order))
 
 
-def summarise(rows: Sequence[Row], order: Sequence[str]) -> str:
+def summarise(rows: Sequence[Row], suite: Suite) -> str:
     """One column per task type. A failed task counts 0; an unscorable one is left out."""
     scored = [row for row in rows if row["score"] is not None]
-    columns = {name: [row for row in scored if row["type"] == name] for name in ordered_types(scored, order)}
+    kinds = ordered_types(scored, suite.types)
+    columns = {name: [row for row in scored if row["type"] == name] for name in kinds}
     if scored:
         columns["all"] = scored
     groups = columns.values()
@@ -29,7 +30,7 @@ def summarise(rows: Sequence[Row], order: Sequence[str]) -> str:
     if all("seconds" in row for row in scored):
         table.append(["median s", *(f"{median(row['seconds'] for row in group):.1f}" for group in groups)])
         table.append(["longest s", *(f"{max(row['seconds'] for row in group):.1f}" for group in groups)])
-    lines = [align(table)] if scored else []
+    lines = [*suite.details(scored), align(table)] if scored else []
     if unscorable := len(rows) - len(scored):
         lines.append(f"{unscorable} of {len(rows)} tasks cannot be scored here and are left out.")
     if failed := sum(bool(row.get("llm_failure")) for row in rows):

@@ -37,7 +37,7 @@ def read(path: Path, **csv_options: Any) -> pd.DataFrame:
     """The tables of a database are joined on row_id."""
     import pandas as pd
 
-    if path.suffix == ".csv":
+    if path.name.endswith((".csv", ".csv.gz")):
         return pd.read_csv(path, low_memory=False, **csv_options)
     if path.suffix == ".parquet":
         return pd.read_parquet(path)

@@ -11,9 +11,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from evaluation.compare.entrants import Entrant, Key, differences, group
+from evaluation.compare.entrants import Entrant, Key, differences, group, read_runs
 from evaluation.model import Row
-from evaluation.results import Results
 from evaluation.suites import pick_names
 from evaluation.summary import ordered_types
 from profilers.errors import InputError
@@ -72,11 +71,7 @@ class Comparison:
 
 
 def compare(folders: Sequence[Path], subset: str = "all", names: str | None = None) -> Comparison:
-    runs = [Results.read(folder) for folder in {folder.resolve(): folder for folder in folders}.values()]
-    if len(suites := {run.conditions["suite"] for run in runs}) > 1:
-        raise InputError(
-            f"these runs are of different suites ({', '.join(sorted(suites))}); compare each apart."
-        )
+    runs = read_runs(folders)
     ran = {row["task"] for run in runs for row in run.rows}
     wanted = ran if names is None else pick_names(names, ran, "these runs have")
     for run in runs:

@@ -6,11 +6,13 @@ from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from pathlib import Path
 from statistics import fmean
 from typing import Any
 
 from evaluation.model import Row
 from evaluation.results import Results
+from profilers.errors import InputError
 
 Key = tuple[str, str]
 # Folders that agree on these are one entrant's repeats.
@@ -51,7 +53,7 @@ class Entrant:
 
     def takes(self, run: Results) -> bool:
         """The same seed on the same tasks is no repeat but another experiment, such as of newer code."""
-        return all(self.conditions.get(name) == run.conditions.get(name) for name in IDENTITY) and not any(
+        return _flat(self.conditions) == _flat(run.conditions) and not any(
             other.conditions["seed"] == run.conditions["seed"] and _keys(other) & _keys(run)
             for other in self.runs
         )
@@ -59,6 +61,13 @@ class Entrant:
 
 def _keys(run: Results) -> set[Key]:
     return {(row["task"], row["variant"]) for row in run.rows}
+
+
+def read_runs(folders: Sequence[Path]) -> list[Results]:
+    runs = [Results.read(folder) for folder in {folder.resolve(): folder for folder in folders}.values()]
+    if len(suites := sorted({run.conditions["suite"] for run in runs})) > 1:
+        raise InputError(f"these runs are of different suites ({', '.join(suites)}); compare each apart.")
+    return runs
 
 
 def group(runs: Sequence[Results]) -> list[Entrant]:
@@ -76,8 +85,8 @@ def group(runs: Sequence[Results]) -> list[Entrant]:
 
 def _label(entrant: Entrant, everyone: Sequence[Entrant]) -> str:
     """The solver, its model and preset, and whatever else tells it from other entrants of that solver."""
-    mine = _flat(entrant)
-    namesakes = [_flat(other) for other in everyone if other.conditions["solver"] == mine["solver"]]
+    mine = _flat(entrant.conditions)
+    namesakes = [_flat(one.conditions) for one in everyone if one.conditions["solver"] == mine["solver"]]
     notes = [str(mine[name]) for name in ("model", "presets") if mine.get(name)]
     notes += [
         f"{name}={value}"
@@ -87,10 +96,9 @@ def _label(entrant: Entrant, everyone: Sequence[Entrant]) -> str:
     return mine["solver"] + (f" ({', '.join(notes)})" if notes else "")
 
 
-def _flat(entrant: Entrant) -> dict[str, Any]:
-    settings = {name: entrant.conditions.get(name) for name in IDENTITY if name != "options"}
-    options = {name: value for name, value in entrant.conditions.get("options", {}).items() if value}
-    return {**options, **settings}
+def _flat(conditions: dict[str, Any]) -> dict[str, Any]:
+    options = {name: value for name, value in conditions.get("options", {}).items() if value}
+    return options | {name: conditions.get(name) for name in IDENTITY if name != "options"}
 
 
 def differences(entrants: Sequence[Entrant]) -> list[str]:

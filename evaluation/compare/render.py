@@ -32,7 +32,7 @@ def tables(comparison: Comparison) -> list[Table]:
                 standing.label + (" †" if standing.llm_failures else ""),
                 str(standing.seeds),
                 *(f"{estimate.mean:.2f}" for estimate in standing.scores.values()),
-                _interval(standing.scores[ALL], ".2f"),
+                interval(standing.scores[ALL], ".2f"),
                 *(
                     f"{value:.1f}"
                     for value in (standing.valid, standing.median_seconds, standing.longest_seconds)
@@ -43,7 +43,7 @@ def tables(comparison: Comparison) -> list[Table]:
     duels = [["against", "type", "gain", "95% interval", "wins", "ties", "losses"]]
     for duel in comparison.duels:
         record = map(str, (duel.wins, duel.ties, duel.losses))
-        duels.append([duel.rival, duel.type, f"{duel.gain.mean:+.2f}", _interval(duel.gain, "+.2f"), *record])
+        duels.append([duel.rival, duel.type, f"{duel.gain.mean:+.2f}", interval(duel.gain, "+.2f"), *record])
     causes = [["solver", "cause", "tasks"]]
     causes += [
         [standing.label, cause, str(count)] for standing in standings for cause, count in standing.causes
@@ -56,27 +56,27 @@ def tables(comparison: Comparison) -> list[Table]:
     return [table for table in found if len(table.lines) > 1]
 
 
-def _interval(estimate: Estimate, style: str) -> str:
+def interval(estimate: Estimate, style: str) -> str:
     return "n/a" if estimate.low is None else f"{estimate.low:{style}} to {estimate.high:{style}}"
 
 
-def as_text(comparison: Comparison) -> str:
-    parts = [f"{table.title}\n{align(table.lines, table.left)}" for table in tables(comparison)]
-    parts.append("\n".join(f"Warning: {warning}" for warning in comparison.warnings))
+def as_text(tables: list[Table], warnings: list[str]) -> str:
+    parts = [f"{table.title}\n{align(table.lines, table.left)}" for table in tables]
+    parts.append("\n".join(f"Warning: {warning}" for warning in warnings))
     return re.sub(r"[\x00-\x09\x0b-\x1f\x7f-\x9f]", " ", "\n\n".join(parts)).rstrip() + "\n"
 
 
-def as_markdown(comparison: Comparison) -> str:
+def as_markdown(tables: list[Table], warnings: list[str]) -> str:
     def escape(text: str) -> str:
         return re.sub(r"([\\|*`<>\[\]&]|(?<!\w)_|_(?!\w))", r"\\\1", " ".join(text.split()))
 
     parts = []
-    for table in tables(comparison):
+    for table in tables:
         header, *body = ([escape(cell) for cell in line] for line in table.lines)
         rule = ["---" if i < table.left else "--:" for i in range(len(header))]
         grid = "\n".join(f"| {' | '.join(line)} |" for line in (header, rule, *body))
         parts.append(f"**{escape(table.title)}**\n\n{grid}")
-    parts += [f"Warning: {escape(warning)}" for warning in comparison.warnings]
+    parts += [f"Warning: {escape(warning)}" for warning in warnings]
     return "\n\n".join(parts) + "\n"
 
 
@@ -99,7 +99,7 @@ def as_csv(comparison: Comparison) -> str:
     return text.getvalue()
 
 
-def as_html(comparison: Comparison) -> str:
+def as_html(tables: list[Table], warnings: list[str], template: str = "page", **more: Any) -> str:
     import jinja2
 
     environment = jinja2.Environment(
@@ -109,8 +109,7 @@ def as_html(comparison: Comparison) -> str:
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    page = environment.get_template("page.html.jinja")
-    return page.render(comparison=comparison, tables=tables(comparison), plot=Plot.of(comparison))
+    return environment.get_template(f"{template}.html.jinja").render(tables=tables, warnings=warnings, **more)
 
 
 class Plot(NamedTuple):
@@ -139,9 +138,9 @@ class Plot(NamedTuple):
 
 
 FORMATS: dict[str, Callable[[Comparison], str]] = {
-    "text": as_text,
-    "markdown": as_markdown,
+    "text": lambda found: as_text(tables(found), found.warnings),
+    "markdown": lambda found: as_markdown(tables(found), found.warnings),
     "csv": as_csv,
-    "html": as_html,
+    "html": lambda found: as_html(tables(found), found.warnings, comparison=found, plot=Plot.of(found)),
 }
 SUFFIXES = {".txt": "text", ".md": "markdown", ".csv": "csv", ".html": "html"}

@@ -13,6 +13,8 @@ from typing import Any, Literal
 from evaluation.attempt import Attempt
 from evaluation.model import Settings
 
+TABULAR = ("dare", "real")
+
 
 class SolverError(Exception):
     """A solver gave up; the message is the whole story, so no traceback is logged."""
@@ -39,7 +41,7 @@ class Entry:
 
 
 def _prism(model: Literal["optional", "required"] = "optional") -> Entry:
-    return Entry("prism_agent:solve", model=model, options={"record": ""}, prepare="prism_agent:warm")
+    return Entry("prism_agent:solve", TABULAR, model, options={"record": ""}, prepare="prism_agent:warm")
 
 
 def _baseline(module: str, seconds: int, **sizes: int) -> Entry:
@@ -55,12 +57,13 @@ SOLVERS = {
     "prism-no-refinement": _prism(),
     "prism-llm-only": _prism("required"),
     "prism-llm-no-skills": _prism("required"),
-    "lightgbm": Entry("default_lightgbm:solve", model="never"),
+    "lightgbm": Entry("default_lightgbm:solve", TABULAR, model="never"),
     # Its time limit is soft. Stopping it on time would score 0 for a run that its users would wait for.
     "autogluon": Entry(
         "autogluon:solve",
+        TABULAR,
         model="never",
-        options={"presets": "medium_quality", "python": ""},
+        options={"presets": "medium_quality", "python": "", "dynamic-stacking": ""},
         check="autogluon:check",
         overrun=5.0,
     ),
@@ -130,7 +133,7 @@ def check(settings: Settings) -> None:
             raise InputError(f"the option {key} takes a whole number, not {value!r}.")
     if settings.answers and name != "answers":
         raise InputError(f"--answers replays saved answers, so it cannot go with the solver {name}.")
-    if settings.python and settings.suite == "dare":
+    if settings.python and settings.suite in TABULAR:
         raise InputError("--python is for ds1000 and dsgym. AutoGluon's interpreter is --option python=PATH.")
     if entry.check:
         own(entry.check)(settings)

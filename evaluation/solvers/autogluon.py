@@ -13,16 +13,19 @@ from evaluation import tables
 from evaluation.attempt import Attempt
 from evaluation.model import Settings
 from evaluation.solvers import option
+from evaluation.solvers.brief import read_request
 from evaluation.solvers.command import run_command
-from evaluation.solvers.question import read_question
+
+STACKING = {"": {}, "on": {"dynamic_stacking": True}, "off": {"dynamic_stacking": False}}
 
 
 def solve(attempt: Attempt) -> None:
     settings = attempt.settings
     job = {
-        **asdict(read_question(attempt.question, attempt.files)),
+        **asdict(read_request(attempt)),
         "reader": tables.__file__,
         "presets": option(settings, "presets"),
+        "stacking": STACKING[option(settings, "dynamic-stacking")],
         "threads": settings.threads,
         "seed": settings.seed,
         "ends": time.time() + attempt.remaining(),
@@ -36,6 +39,8 @@ def solve(attempt: Attempt) -> None:
 def check(settings: Settings) -> None:
     from profilers.errors import InputError
 
+    if option(settings, "dynamic-stacking") not in STACKING:
+        raise InputError("the option dynamic-stacking is on or off.")
     probe = [_python(settings), "-I", "-c", "import importlib.metadata as m; m.version('autogluon.tabular')"]
     try:
         subprocess.run(probe, capture_output=True, check=True)

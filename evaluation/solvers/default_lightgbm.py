@@ -7,12 +7,13 @@ from lightgbm import LGBMClassifier, LGBMRegressor
 
 from evaluation import tables
 from evaluation.attempt import Attempt
-from evaluation.solvers.question import read_question
+from evaluation.solvers import targets
+from evaluation.solvers.brief import read_request
 from prism.run.files import write_text
 
 
 def solve(attempt: Attempt) -> None:
-    request = read_question(attempt.question, attempt.files)
+    request = read_request(attempt)
     train, test = tables.read(request.train), tables.read(request.test)
     features = [name for name in test if name in train and name != request.id]
     both = pd.concat([train[features], test[features]], ignore_index=True)
@@ -24,7 +25,8 @@ def solve(attempt: Attempt) -> None:
     output = tables.keys(request.test, request.id)
     kind = LGBMClassifier if request.task == "classification" else LGBMRegressor
     for target in request.targets:
-        labelled = train[target].notna().to_numpy()
+        y = targets.to_fit(train[target], request.metric, request.train, tables.keys)
         model = kind(random_state=attempt.settings.seed, n_jobs=attempt.settings.threads, verbose=-1)
-        output[target] = model.fit(known[labelled], train[target][labelled].infer_objects()).predict(unknown)
+        model.fit(known.iloc[y.index], y.infer_objects())
+        output = output.assign(**targets.predicted(model, unknown, target, request.metric))
     write_text(attempt.out / "prediction.csv", output.to_csv(index=False))

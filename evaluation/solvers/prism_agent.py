@@ -10,8 +10,8 @@ from pathlib import Path
 from evaluation.attempt import Attempt
 from evaluation.model import Settings
 from evaluation.solvers import option
+from evaluation.solvers.brief import prism_flags, read_request
 from evaluation.solvers.command import run_command
-from evaluation.solvers.question import read_question
 
 PRISM = [sys.executable, "-P", "-m", "prism"]
 
@@ -32,7 +32,7 @@ def solve(attempt: Attempt) -> None:
 
 def command(attempt: Attempt) -> list[str]:
     settings = attempt.settings
-    request = read_question(attempt.question, attempt.files)
+    request = read_request(attempt)
     instructions = attempt.scratch / "question.txt"
     instructions.write_text(attempt.question, encoding="utf-8")
     flags = {
@@ -59,6 +59,7 @@ def command(attempt: Attempt) -> list[str]:
         str(request.train),
         *(f"--target={name}" for name in request.targets),
         *(f"--{name}={value}" for name, value in flags.items() if value is not None),
+        *prism_flags(attempt.brief),
         "--unattended",
         "--no-save-fit",
     ]

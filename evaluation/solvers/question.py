@@ -48,10 +48,7 @@ class Request:
     task: str
     prescribed: bool
     resample: str | None
-
-    @property
-    def metric(self) -> str:
-        return "macro_f1" if self.task == "classification" else "r2"
+    metric: str
 
 
 def read_question(question: str, files: Mapping[str, Path]) -> Request:
@@ -76,6 +73,7 @@ def read_question(question: str, files: Mapping[str, Path]) -> Request:
         task=task,
         prescribed=prescribed,
         resample=_resampling(prose) if task == "forecasting" else None,
+        metric="macro_f1" if task == "classification" else "r2",
     )
 
 

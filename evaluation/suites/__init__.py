@@ -9,6 +9,7 @@ from profilers.errors import InputError
 
 SUITES = {
     "dare": "evaluation.suites.dare:DareBench",
+    "real": "evaluation.suites.real:RealTasks",
     "ds1000": "evaluation.suites.ds1000:DS1000",
     "dsgym": "evaluation.suites.dsgym:DSGym",
 }

@@ -1,0 +1,82 @@
+"""Writes a comparison of error ratios for the terminal, or as Markdown, CSV or a web page."""
+
+from __future__ import annotations
+
+import csv
+import io
+from collections import Counter
+from collections.abc import Callable, Sequence
+from statistics import fmean, median
+
+from evaluation.compare.analysis import cause
+from evaluation.compare.ratios import Ratios, Side
+from evaluation.compare.render import Table, as_html, as_markdown, as_text, interval
+from evaluation.model import Row
+
+
+def tables(ratios: Ratios) -> list[Table]:
+    sides = ratios.sides
+    duels = [["against", "kind", "tasks", "geometric mean", "95% interval", "median", "95% interval"]]
+    duels[0] += ["wins", "ties", "losses", "worst"]
+    for duel in ratios.duels:
+        line = [duel.rival, duel.kind, str(duel.tasks)]
+        for estimate in (duel.geometric_mean, duel.median):
+            line += [f"{estimate.mean:.3f}", interval(estimate, ".3f")]
+        duels.append([*line, *map(str, (duel.wins, duel.ties, duel.losses)), f"{duel.worst:.3f}"])
+    costs = [["solver", "tasks", "valid %", "budget s", "median s", "longest s", "tokens/task"]]
+    errors = [["task", "kind", "metric", *(side.label for side in sides)]]
+    for name, kind in ratios.tasks.items():
+        metric = sides[0].rows[name][0].get("metric", "")
+        errors.append([name, kind, metric, *(_error(side.rows.get(name, [])) for side in sides)])
+    causes = [["solver", "cause", "tasks"]]
+    for side in sides:
+        rows = [row for name in ratios.tasks for row in side.rows.get(name, [])]
+        costs.append(_costs(side, rows))
+        counts = Counter(filter(None, map(cause, rows)))
+        causes += [[side.label, why, str(count)] for why, count in counts.most_common()]
+    found = [
+        Table(f"Error of {sides[0].label} over each other's; below 1 is better", duels, 2),
+        Table("Solvers", costs),
+        Table("Error on each task", errors, 3),
+        Table("Failures", causes, 2),
+    ]
+    return [table for table in found if len(table.lines) > 1]
+
+
+def _costs(side: Side, rows: Sequence[Row]) -> list[str]:
+    seconds = [row["seconds"] for row in rows if row["seconds"] is not None]
+    return [
+        side.label,
+        str(len({row["task"] for row in rows})),
+        f"{100 * fmean(row['valid'] for row in rows):.1f}",
+        f"{side.budget:g}",
+        *(f"{measure(seconds):.1f}" if seconds else "n/a" for measure in (median, max)),
+        f"{fmean(row.get('tokens', 0) for row in rows):,.0f}",
+    ]
+
+
+def _error(repeats: Sequence[Row]) -> str:
+    if failed := sum(row.get("test_error") is None for row in repeats):
+        return "failed" if failed == len(repeats) else f"failed {failed} of {len(repeats)}"
+    return f"{fmean(row['test_error'] for row in repeats):.6g}" if repeats else ""
+
+
+def as_csv(ratios: Ratios) -> str:
+    """A line for each rival and kind of task."""
+    text = io.StringIO()
+    writer = csv.writer(text, lineterminator="\n")
+    centres = [f"{name}{end}" for name in ("geometric_mean", "median") for end in ("", "_low", "_high")]
+    writer.writerow(["solver", "against", "kind", "tasks", *centres, "wins", "ties", "losses", "worst"])
+    for duel in ratios.duels:
+        cells = [ratios.sides[0].label, duel.rival, duel.kind, duel.tasks, *duel.geometric_mean, *duel.median]
+        cells += [duel.wins, duel.ties, duel.losses, duel.worst]
+        writer.writerow(round(cell, 4) if isinstance(cell, float) else cell for cell in cells)
+    return text.getvalue()
+
+
+FORMATS: dict[str, Callable[[Ratios], str]] = {
+    "text": lambda found: as_text(tables(found), found.warnings),
+    "markdown": lambda found: as_markdown(tables(found), found.warnings),
+    "csv": as_csv,
+    "html": lambda found: as_html(tables(found), found.warnings, "ratios", comparison=found),
+}
