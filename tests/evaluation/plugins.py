@@ -50,3 +50,10 @@ def stalls_once(attempt):
         time.sleep(600)
     line(attempt)
     attempt.mark(worker=os.environ.get("WORKER"))
+
+
+def curious(attempt):
+    """Reports all that it was told and given, and what it can see of the task's own folder."""
+    attempt.mark(brief=attempt.brief, order=(attempt.out.parent / "order.json").read_text())
+    attempt.mark(files=sorted(path.name for path in Path.cwd().iterdir()))
+    attempt.mark(beside=[path.name for path in Path(attempt.settings.options["folder"]).iterdir()])
