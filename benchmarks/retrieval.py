@@ -5,59 +5,51 @@ from __future__ import annotations
 import json
 import statistics
 import sys
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 
-from profilers.vocabulary import CHALLENGES
 from skills_kb import Library, Retriever
 from skills_kb.catalogue import scan
-from skills_kb.reranking import Reranker
+from skills_kb.keywords import keyword_scores
 from skills_kb.storage import BUILTIN
 
 QUERIES = Path(__file__).with_name("retrieval_queries.json")
+SETS = ("development", "held-out")
 TOP = 5
 
 
-def best(library: Library, scores: Sequence[float]) -> list[str]:
-    order = sorted(range(len(scores)), key=lambda position: -scores[position])
-    return [library.skills[position].name for position in order[:TOP] if scores[position] > 0]
+def best(scores: Mapping[str, float]) -> list[str]:
+    return sorted(scores, key=lambda name: -scores[name])[:TOP]
 
 
-def recalls(every: int = 1) -> dict[str, dict[str, dict[str, float]]]:
-    """By set, method and query: the share of the relevant skills that are among the first five.
-
-    Reranking is slow, so `search` may be given only one query in `every`.
-    """
+def recalls(names: Sequence[str]) -> dict[str, dict[str, dict[str, float]]]:
+    """By set, method and query: the share of the relevant skills that are among the first five."""
     sets, library = json.loads(QUERIES.read_bytes())["sets"], Library(scan(BUILTIN)[0])
-    results: dict[str, dict[str, dict[str, float]]] = {}
-    with Retriever(library, CHALLENGES.values()) as retriever:
-        reranker = Reranker(retriever)
-        answered = [query for labels in sets.values() for query in labels if labels[query]]
-        retriever.warm(answered)
-        reranker.prepare(answered[::every])
-        if retriever.notice:
+    with Retriever(library) as retriever:
+        if not retriever.warm(query for name in names for query, relevant in sets[name].items() if relevant):
             raise RuntimeError(retriever.notice)
+        words = retriever.index.answers / "keywords.sqlite3"
         methods = {
-            "search": lambda query: [hit.skill.name for hit in reranker.search(query, limit=TOP)],
-            "unreranked": lambda query: [hit.skill.name for hit in retriever.search(query, limit=TOP)],
-            "embeddings": lambda query: best(library, retriever.index.saved(query) or ()),
-            "keywords": lambda query: best(library, retriever.keywords.scores(query)),
+            "search": lambda query: [hit.skill.name for hit in retriever.search(query, limit=TOP)],
+            "embeddings": lambda query: best(retriever.index.saved(query) or {}),
+            "keywords": lambda query: best(keyword_scores(library.skills, query, words)),
         }
-        for name, labels in sets.items():
-            results[name] = {
+        return {
+            name: {
                 method: {
                     query: statistics.fmean(library.get(skill).name in find(query) for skill in relevant)
-                    for query, relevant in labels.items()
-                    if relevant and (method != "search" or query in answered[::every])
+                    for query, relevant in sets[name].items()
+                    if relevant
                 }
                 for method, find in methods.items()
             }
-    return results
+            for name in names
+        }
 
 
 def main() -> None:
     print(f"{'set':<13}{'method':<12}{'queries':>7}{'recall@5':>10}{'std. error':>12}{'any in 5':>10}")
-    for name, methods in recalls().items():
+    for name, methods in recalls(SETS).items():
         for method, found in methods.items():
             values = list(found.values())
             mean, error = statistics.fmean(values), statistics.stdev(values) / len(values) ** 0.5

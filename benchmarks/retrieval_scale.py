@@ -33,7 +33,7 @@ words = json.loads(sys.argv[1])
 library = Library.load(sys.argv[2:])
 marks.append(time.process_time())
 found = dict.fromkeys(["skewed-target", "categoricals", "high-cardinality", "missing-values", "dates"], 0.6)
-with Retriever(library, words.values()) as retriever:
+with Retriever(library, words) as retriever:
     for turn in range(12):
         if turn % 4 == 3:  # A kept block has answered a challenge.
             found[list(found)[turn // 4]] = 0.1
@@ -63,7 +63,7 @@ def generate(folder: Path, numbers: range) -> None:
 
 
 def embedded(folders: list[Path]) -> int:
-    with Retriever(Library.load(folders), CHALLENGES.values()) as retriever:
+    with Retriever(Library.load(folders), CHALLENGES) as retriever:
         if not retriever.warm([QUESTION]):
             sys.exit(retriever.notice)
         return retriever.index.embedded

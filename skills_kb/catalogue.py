@@ -3,14 +3,17 @@
 from __future__ import annotations
 
 import difflib
+import json
 import os
 from collections.abc import Iterable
+from contextlib import suppress
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from skills_kb.errors import SkillError
+from skills_kb.files import write_text
 from skills_kb.skill import SHAPES, Skill
-from skills_kb.storage import BUILTIN, Memo, cache_folder, fingerprint, stamp, user_skills
+from skills_kb.storage import BUILTIN, HELPERS, cache_folder, fingerprint, stamp, user_skills
 
 
 class Fault(NamedTuple):
@@ -90,9 +93,10 @@ def skill_folders(root: Path) -> list[str]:
         return [str(root)]
     try:
         with os.scandir(root) as entries:
-            return sorted(entry.path for entry in entries if entry.name[0] not in "._" and entry.is_dir())
+            folders = [entry.path for entry in entries if entry.name[0] not in "._" and entry.is_dir()]
     except (FileNotFoundError, NotADirectoryError):
         return []
+    return sorted(set(folders) - {str(HELPERS)})
 
 
 def scan(root: Path) -> tuple[list[Skill], list[Fault]]:
@@ -100,23 +104,24 @@ def scan(root: Path) -> tuple[list[Skill], list[Fault]]:
     folders = skill_folders(root)
     if not folders:
         return [], []
-    memo = Memo(cache_folder() / "parsed" / fingerprint(str(root)), "catalogue", "parsing", "skill")
-    known = memo.load() or {}
-    skills, faults, changed = {}, [], False
+    # What was parsed holds only for as long as the parser and the shared helpers stay as they are.
+    parser = str([stamp(path) for path in sorted([*BUILTIN.parent.glob("*.py"), *HELPERS.glob("*.py")])])
+    memo, known = cache_folder() / "parsed" / f"{fingerprint(str(root))}.json", {}
+    with suppress(OSError, ValueError, KeyError, TypeError):
+        known = {state: Skill(*row) for state, row in json.loads(memo.read_bytes())[parser].items()}
+    skills, faults = {}, []
     for folder in folders:
-        state = hash((stamp(f"{folder}/SKILL.md"), stamp(f"{folder}/scripts/block.py")))
-        skill = tuple.__new__(Skill, known[state]) if state in known else None  # `_make`, at half the cost.
-        if skill is None or skill.location != folder:
-            from skills_kb.parsing import read_skill
+        state = f"{folder} {stamp(f'{folder}/SKILL.md')} {stamp(f'{folder}/scripts/block.py')}"
+        if state in known:
+            skills[state] = known[state]
+            continue
+        from skills_kb.parsing import read_skill
 
-            try:
-                skill, changed = read_skill(Path(folder), builtin=root == BUILTIN), True
-            except SkillError as error:
-                faults.append(Fault(Path(folder), str(error)))
-                continue
-        skills[state] = skill
-    if changed:
-        # Equal values become one object, which is then stored and loaded once.
-        shared: dict[str, Any] = {}
-        memo.save({key: tuple(shared.setdefault(repr(v), v) for v in row) for key, row in skills.items()})
+        try:
+            skills[state] = read_skill(Path(folder), builtin=root == BUILTIN)
+        except SkillError as error:
+            faults.append(Fault(Path(folder), str(error)))
+    if skills.keys() != known.keys():
+        with suppress(OSError):
+            write_text(memo, json.dumps({parser: skills}))
     return list(skills.values()), faults

@@ -1,6 +1,6 @@
-"""Similarities between queries and a library's skills.
+"""The skills nearest to a query, by Chroma's answers to filtered top-k questions.
 
-They come from the indexer process and are kept on disk, so a warm run imports neither Chroma nor torch.
+The indexer process asks them and keeps the answers on disk, so a warm run imports neither Chroma nor torch.
 """
 
 from __future__ import annotations
@@ -12,59 +12,85 @@ import subprocess
 import sys
 import threading
 import time
-from array import array
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
 from skills_kb.catalogue import Library
 from skills_kb.errors import SkillError
+from skills_kb.record import GENERAL
 from skills_kb.skill import Skill
 from skills_kb.storage import cache_folder, fingerprint
 
 EMBEDDER = "sentence-transformers/all-MiniLM-L6-v2"
-FORMAT = "2"
+FORMAT = "3"
+# How many skills Chroma returns under one filter.
+NEAREST = 25
 START = "import sys; sys.path.append(sys.argv[1]); from skills_kb.indexer import main; main()"
 
 
-def passage(skill: Skill) -> str:
-    """What is embedded for a skill: a line on what it is, then a line for each symptom."""
+def entry(skill: Skill) -> dict[str, Any]:
+    """What Chroma holds of a skill. Its text is a line on what it is, then a line for each symptom."""
     about = f"{skill.name.replace('-', ' ')}. {skill.description} {skill.section('When it helps')}"
-    return "\n".join(" ".join(line.split()) for line in [about, *skill.symptoms.split("|")] if line.strip())
+    lines = [" ".join(line.split()) for line in [about, *skill.symptoms.split("|")] if line.strip()]
+    metadata = {"stage": skill.stage, "tasks": list(skill.tasks), "challenges": tags(skill)}
+    return {"name": skill.name, "text": "\n".join(lines), "metadata": metadata}
+
+
+def tags(skill: Skill) -> list[str]:
+    return [*(skill.challenges or skill.requires)] or [GENERAL]
+
+
+def filters(skills: Sequence[Skill], challenge: str | None) -> list[dict[str, Any]]:
+    """The `where` clauses under which a query is asked.
+
+    Free text is asked of each stage. A challenge's wording is asked of each stage and task, once among the
+    skills for that challenge and once among the general ones, so that neither kind crowds out the other.
+    """
+    if challenge is None:
+        return [{"stage": stage} for stage in sorted({skill.stage for skill in skills})]
+    wanted = {challenge, GENERAL}
+    held = {(s.stage, task, tag) for s in skills for tag in wanted.intersection(tags(s)) for task in s.tasks}
+    return [
+        {"$and": [{"stage": stage}, {"tasks": {"$contains": task}}, {"challenges": {"$contains": tag}}]}
+        for stage, task, tag in sorted(held)
+    ]
 
 
 class Index:
-    """`failure` says why the embedder is of no use; `embedded` counts the skills embedded so far."""
+    """Starts the indexer when an answer is missing, and reads the saved ones.
 
-    def __init__(self, library: Library) -> None:
+    `challenges` gives each tag's wording; any other query is free text. `failure` says why the embedder is of
+    no use, and `embedded` counts the skills embedded so far.
+    """
+
+    def __init__(self, library: Library, challenges: Mapping[str, str]) -> None:
+        self._tags = {text: tag for tag, text in challenges.items()}
         self.library = library
         self.embedder = os.environ.get("PRISM_EMBEDDER") or EMBEDDER
         if Path(self.embedder).is_dir():
             self.embedder = str(Path(self.embedder).resolve())
         self.folder = cache_folder() / "index" / fingerprint(FORMAT, self.embedder)
-        self.scores = self.folder / "similarities" / library.wording
+        self.answers = self.folder / "answers" / library.wording
         self.failure = "PRISM_EMBEDDER is none" if self.embedder == "none" else None
         self.embedded = 0
-        self._loaded: dict[str, Sequence[float]] = {}
+        self._loaded: dict[str, dict[str, float]] = {}
         self._thread: threading.Thread | None = None
         self._process: subprocess.Popen[bytes] | None = None
         self._guard = threading.RLock()
 
     def _path(self, query: str) -> Path:
-        return self.scores / fingerprint(query)
+        return self.answers / fingerprint(query, self._tags.get(query, ""), str(NEAREST))
 
-    def saved(self, query: str) -> Sequence[float] | None:
-        """The query's cosine similarity to each skill, in the library's order, if it is known."""
+    def saved(self, query: str) -> dict[str, float] | None:
+        """The cosine similarities of the skills nearest to the query, by name, if they are known."""
         if query not in self._loaded:
-            path, values = self._path(query), array("f")
             with suppress(OSError):
-                data = path.read_bytes()
-                if len(data) == values.itemsize * len(self.library.skills):
-                    values.frombytes(data)
-                    self._loaded[query] = values
-                else:
-                    path.unlink()
+                try:
+                    self._loaded[query] = dict(json.loads(self._path(query).read_bytes()))
+                except (ValueError, TypeError):
+                    self._path(query).unlink()  # It is damaged, so it is asked again.
         return self._loaded.get(query)
 
     def start(self, queries: Iterable[str]) -> None:
@@ -86,17 +112,10 @@ class Index:
                 self._thread.join(left)
         return True
 
-    def rerank(self, queries: list[str], request: dict[str, Any]) -> None:
-        """Save these queries' similarities and then serve a `Reranker`'s request, however long it takes."""
-        if self._thread:
-            self._thread.join()
-        if not self.failure:
-            self._build(queries, request)
-
-    def _build(self, queries: list[str], rerank: dict[str, Any] | None = None) -> None:
+    def _build(self, queries: list[str]) -> None:
         atexit.register(self.close)
         try:
-            reply = self._ask(queries, rerank)
+            reply = self._ask(queries)
             self.embedded += int(reply.get("embedded", 0))
             if any(self.saved(query) is None for query in queries):
                 self.failure = self.failure or reply.get("error", "the skill indexer stopped unexpectedly")
@@ -105,13 +124,20 @@ class Index:
         finally:
             atexit.unregister(self.close)
 
-    def _ask(self, queries: list[str], rerank: dict[str, Any] | None) -> dict[str, str]:
+    def _ask(self, queries: list[str]) -> dict[str, str]:
         request = {
             "folder": str(self.folder),
             "embedder": self.embedder,
-            "skills": [passage(skill) for skill in self.library.skills],
-            "queries": {query: str(self._path(query)) for query in queries},
-            "rerank": rerank,
+            "nearest": NEAREST,
+            "skills": [entry(skill) for skill in self.library.skills],
+            "queries": [
+                {
+                    "text": query,
+                    "filters": filters(self.library.skills, self._tags.get(query)),
+                    "path": str(self._path(query)),
+                }
+                for query in queries
+            ],
         }
         self.folder.mkdir(parents=True, exist_ok=True)
         with self._guard:

@@ -1,6 +1,6 @@
-"""The process that owns the Chroma index and the models.
+"""The process that owns the Chroma index and the embedder.
 
-It reads one request, embeds the texts that Chroma lacks, saves each query's similarity to every skill, and
+It reads one request, embeds the texts that Chroma lacks, saves the skills nearest to each query, and
 exits. It also exits when its standard input closes, so it never outlives the run that started it.
 """
 
@@ -11,16 +11,16 @@ import os
 import shutil
 import sys
 import threading
-from array import array
+from collections import defaultdict
 from collections.abc import Iterator
-from contextlib import suppress
 from functools import cached_property
 from pathlib import Path
 from typing import Any
 
 from filelock import FileLock
 
-from skills_kb.storage import fingerprint, publish
+from skills_kb.files import write_text
+from skills_kb.storage import fingerprint
 
 BATCH = 64
 CHUNK = 2000
@@ -32,30 +32,24 @@ class EmbedderError(RuntimeError):
     pass
 
 
-def load(kind: str, name: str) -> Any:
-    """`kind` is a class of sentence-transformers."""
-    if not Path(name).is_dir():
-        from huggingface_hub import hf_hub_download, try_to_load_from_cache
-
-        # Offline, fail here, before seconds go on importing torch.
-        if not isinstance(try_to_load_from_cache(name, "config.json"), str):
-            hf_hub_download(name, "config.json")
-    import sentence_transformers
-
-    model = getattr(sentence_transformers, kind)
-    try:
-        return model(name, device="cpu", local_files_only=True)
-    except Exception:  # An absent or half-downloaded model fails in many ways.
-        return model(name, device="cpu")
-
-
 class Embedder:
     def __init__(self, name: str) -> None:
         self.name = name
 
     @cached_property
     def model(self) -> Any:
-        return load("SentenceTransformer", self.name)
+        if not Path(self.name).is_dir():
+            from huggingface_hub import hf_hub_download, try_to_load_from_cache
+
+            # Offline, fail here, before seconds go on importing torch.
+            if not isinstance(try_to_load_from_cache(self.name, "config.json"), str):
+                hf_hub_download(self.name, "config.json")
+        from sentence_transformers import SentenceTransformer
+
+        try:
+            return SentenceTransformer(self.name, device="cpu", local_files_only=True)
+        except Exception:  # An absent or half-downloaded model fails in many ways.
+            return SentenceTransformer(self.name, device="cpu")
 
     def vectors(self, texts: list[str]) -> list[Any]:
         """Half of a text's vector is its first line, and half its other lines, each embedded alone:
@@ -84,23 +78,22 @@ def pieces(items: list[str], size: int) -> Iterator[list[str]]:
     return (items[start : start + size] for start in range(0, len(items), size))
 
 
-def store(collection: Any, texts: list[str], embedder: Embedder) -> int:
-    """Embed the texts that the collection lacks, a batch at a time so that an interruption loses little."""
-    missing = {fingerprint(text): text for text in sorted(texts, key=len)}
-    for ids in pieces(list(missing), CHUNK):
-        for known in collection.get(ids=ids, include=[])["ids"]:
-            del missing[known]
-    for ids in pieces(list(missing), BATCH):
-        vectors = embedder.vectors([missing[key] for key in ids])
+def store(collection: Any, entries: dict[str, dict[str, Any]], embedder: Embedder) -> int:
+    """Embed the entries that the collection lacks, a batch at a time so that an interruption loses little."""
+    known = {key for ids in pieces(list(entries), CHUNK) for key in collection.get(ids, include=[])["ids"]}
+    missing = sorted((key for key in entries if key not in known), key=lambda key: len(entries[key]["text"]))
+    for ids in pieces(missing, BATCH):
+        vectors = embedder.vectors([entries[key]["text"] for key in ids])
         with writing:
-            collection.upsert(ids=ids, embeddings=vectors)
+            collection.upsert(ids, vectors, [entries[key].get("metadata") for key in ids])
     return len(missing)
 
 
 def answer(request: dict[str, Any], embedder: Embedder) -> int:
-    """Save the similarities asked for; return how many skills were embedded."""
-    wanted = {text: Path(path) for text, path in request["queries"].items() if not Path(path).exists()}
-    if not wanted:
+    """Save the skills nearest to each query under each of its filters; return how many were embedded."""
+    asked = {fingerprint(q["text"]): q for q in request["queries"] if not Path(q["path"]).exists()}
+    entries = {fingerprint(json.dumps(entry)): entry for entry in request["skills"]}
+    if not asked:
         return 0
     import chromadb
 
@@ -110,22 +103,34 @@ def answer(request: dict[str, Any], embedder: Embedder) -> int:
     try:
         with writing:
             cosine: Any = {"hnsw": {"space": "cosine"}}
-            skills = client.get_or_create_collection("skills", configuration=cosine, embedding_function=None)
-            queries = client.get_or_create_collection(
-                "queries", configuration=cosine, embedding_function=None
+            skills, queries = (
+                client.get_or_create_collection(name, configuration=cosine, embedding_function=None)
+                for name in ("skills", "queries")
             )
-        store(queries, list(wanted), embedder)
-        embedded = store(skills, request["skills"], embedder)
-        keys = [fingerprint(text) for text in request["skills"]]
-        for text, path in wanted.items():
-            vector = queries.get(ids=[fingerprint(text)], include=["embeddings"])["embeddings"]
-            distances: dict[str, float] = {}
-            # The collection is keyed by content and shared by every library, so name this one's skills.
-            for ids in pieces(list(dict.fromkeys(keys)), CHUNK):
-                found = skills.query(vector, ids=ids, n_results=len(ids), include=["distances"])
-                distances.update(zip(found["ids"][0], found["distances"][0], strict=True))
-            # Rounded, since the last digits of an embedding depend on the batch that it was in.
-            publish(path, array("f", [round(1 - distances.get(key, 1), 3) for key in keys]).tobytes())
+        store(queries, asked, embedder)
+        embedded = store(skills, entries, embedder)
+        stored = queries.get(list(asked), include=["embeddings"])
+        vectors = dict(zip(stored["ids"], stored["embeddings"], strict=True))
+        batches = defaultdict(list)  # Queries that share a filter are asked together.
+        for key, query in asked.items():
+            for where in query["filters"]:
+                batches[json.dumps(where)].append(key)
+        nearest: dict[str, dict[str, float]] = defaultdict(dict)
+        for where, keys in batches.items():
+            found = skills.query(
+                [vectors[key] for key in keys],
+                # The collection is keyed by content and shared by every library, so name this one's skills.
+                ids=list(entries),
+                where=json.loads(where),
+                n_results=request["nearest"],
+                include=["distances"],
+            )
+            for key, ids, distances in zip(keys, found["ids"], found["distances"], strict=True):
+                for skill, distance in zip(ids, distances, strict=True):
+                    # Rounded, since the last digits of an embedding depend on the batch that it was in.
+                    nearest[key][entries[skill]["name"]] = round(1 - distance, 3)
+        for key, query in asked.items():
+            write_text(Path(query["path"]), json.dumps(nearest[key]))
         return embedded
     finally:
         with writing:
@@ -136,7 +141,7 @@ def serve(request: dict[str, Any]) -> int:
     folder, embedder = Path(request["folder"]), Embedder(request["embedder"])
     # Chroma's embedded client is not safe across processes, so they take turns.
     with FileLock(folder / "lock"):
-        saved = sorted(folder.glob("similarities/*"), key=lambda path: path.stat().st_mtime)
+        saved = sorted(folder.glob("answers/*"), key=lambda path: path.stat().st_mtime)
         for stale in saved[:-LIBRARIES_KEPT]:
             shutil.rmtree(stale, ignore_errors=True)
         try:
@@ -151,18 +156,6 @@ def serve(request: dict[str, Any]) -> int:
             return answer(request, embedder)
 
 
-def rerank(request: dict[str, Any], similarities: dict[str, str]) -> None:
-    """Save the cross-encoder's logit for the skills that lead on similarity plus the keyword score."""
-    model = load("CrossEncoder", request["model"])
-    for text, (path, keywords) in request["queries"].items():
-        similar = array("f", Path(similarities[text]).read_bytes())
-        best = sorted(range(len(similar)), key=lambda at: -similar[at] - keywords[at])[: request["size"]]
-        logits = model.predict([(text, request["skills"][at]) for at in best], activation_fn=lambda x: x)
-        publish(
-            Path(path), json.dumps([(at, round(float(x), 3)) for at, x in zip(best, logits, strict=True)])
-        )
-
-
 def exit_with_parent() -> None:
     os.read(sys.stdin.fileno(), 1)
     with writing:
@@ -175,9 +168,6 @@ def main() -> None:
     reply: dict[str, Any]
     try:
         reply = {"embedded": serve(request)}
-        if request["rerank"]:
-            with suppress(Exception):  # The similarities still serve, and the caller sees what is missing.
-                rerank(request["rerank"], request["queries"])
     except EmbedderError as error:
         reply = {"error": str(error)}
     except Exception as error:

@@ -2,15 +2,14 @@
 
 from __future__ import annotations
 
-import math
 import re
-from array import array
-from collections import Counter, defaultdict
+import sqlite3
 from collections.abc import Sequence
+from contextlib import closing, suppress
 from pathlib import Path
 
+from skills_kb.files import write_bytes
 from skills_kb.skill import Skill
-from skills_kb.storage import Memo
 
 STOP_WORDS = frozenset(
     re.findall(
@@ -20,48 +19,31 @@ STOP_WORDS = frozenset(
         "this to us was way we what when where which while will with would you your",
     )
 )
-SUFFIX = re.compile(r"(?<=\w{3})(ations?|ness|ing|ie[sd]|e[sd]|ly|(?<!s)s|e|y)$")
+# A word in the name, the description, the symptoms or the tags counts twice. SQLite's scores are negative.
+MATCHES = "SELECT name, -bm25(skills, 0, 2, 1) FROM skills WHERE skills MATCH ?"
 
 
 def terms(text: str) -> list[str]:
-    return [SUFFIX.sub("", word) for word in re.findall(r"[^\W_]+", text.lower()) if word not in STOP_WORDS]
+    return [word for word in re.findall(r"[^\W_]+", text.lower()) if word not in STOP_WORDS]
 
 
-def postings(skills: Sequence[Skill]) -> dict[str, tuple[bytes, bytes]]:
-    """For each term, the positions of the skills that have it and its weight in each, packed."""
-    documents = [
-        terms(" ".join([skill.name, skill.description, skill.symptoms, *skill.challenges])) * 2
-        + terms(skill.body.partition("## Pitfalls")[0].partition("## Sources")[0])
-        for skill in skills
-    ]
-    usual = sum(map(len, documents)) / max(len(skills), 1) or 1
-    found: dict[str, tuple[array[int], array[float]]] = defaultdict(lambda: (array("I"), array("f")))
-    for position, words in enumerate(documents):
-        damping = 1.2 * (0.25 + 0.75 * len(words) / usual)
-        for term, count in Counter(words).items():
-            found[term][0].append(position)
-            found[term][1].append(2.2 * count / (count + damping))
-    return {term: (positions.tobytes(), weights.tobytes()) for term, (positions, weights) in found.items()}
-
-
-class Keywords:
-    """`cache` is a file that belongs to exactly these skills."""
-
-    def __init__(self, skills: Sequence[Skill], cache: Path | None = None) -> None:
-        self.size = len(skills)
-        memo = Memo(cache, "keywords") if cache else None
-        self.postings: dict[str, tuple[bytes, bytes]] = (memo.load() if memo else None) or {}
-        if not self.postings:
-            self.postings = postings(skills)
-            if memo:
-                memo.save(self.postings)
-
-    def scores(self, text: str) -> list[float]:
-        scores = [0.0] * self.size
-        for term in dict.fromkeys(terms(text)):
-            packed = self.postings.get(term, (b"", b""))
-            positions, weights = array("I", packed[0]), array("f", packed[1])
-            rarity = math.log(1 + (self.size - len(positions) + 0.5) / (len(positions) + 0.5))
-            for position, weight in zip(positions, weights, strict=True):
-                scores[position] += rarity * weight
-        return scores
+def keyword_scores(skills: Sequence[Skill], text: str, cache: Path | None = None) -> dict[str, float]:
+    """The score of each skill that has a word of `text`. `cache` is a file for exactly these skills."""
+    query = [" OR ".join(f'"{term}"' for term in dict.fromkeys(terms(text))) or '""']
+    if cache:
+        with suppress(OSError, sqlite3.Error), closing(sqlite3.connect(cache)) as database:
+            return dict(database.execute(MATCHES, query))
+    with closing(sqlite3.connect(":memory:")) as database:
+        database.execute(
+            "CREATE VIRTUAL TABLE skills USING fts5(name UNINDEXED, head, body, tokenize=porter)"
+        )
+        for skill in skills:
+            head = " ".join([skill.name, skill.description, skill.symptoms, *skill.challenges])
+            body = skill.body.partition("## Pitfalls")[0].partition("## Sources")[0]
+            row = (skill.name, " ".join(terms(head)), " ".join(terms(body)))
+            database.execute("INSERT INTO skills VALUES (?, ?, ?)", row)
+        database.commit()
+        if cache:
+            with suppress(OSError):
+                write_bytes(cache, database.serialize())
+        return dict(database.execute(MATCHES, query))

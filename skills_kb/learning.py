@@ -10,8 +10,7 @@ from typing import Any, NamedTuple
 
 from skills_kb.errors import SkillError
 from skills_kb.record import Record, Tally
-from skills_kb.skill import read_text
-from skills_kb.storage import fingerprint
+from skills_kb.storage import fingerprint, read_text
 
 RUN_FORMAT = 1
 # One freak trial must not outweigh the others.

@@ -12,8 +12,8 @@ from tempfile import TemporaryDirectory
 from skills_kb.errors import SkillError
 from skills_kb.parsing import check_name, read_skill
 from skills_kb.retrieval import known_stage
-from skills_kb.skill import BLOCK_STAGES, Skill, read_text, skill_text
-from skills_kb.storage import BUILTIN
+from skills_kb.skill import BLOCK_STAGES, Skill, skill_text
+from skills_kb.storage import BUILTIN, read_text
 
 # Returns the faults that keep a skill out. It runs code, so it comes from whoever has a sandbox.
 Verifier = Callable[[Skill], list[str]]

@@ -13,14 +13,16 @@ import yaml
 from packaging.requirements import InvalidRequirement, Requirement
 
 from skills_kb.errors import SkillError
-from skills_kb.skill import BLOCK_STAGES, SHAPES, STAGES, TASKS, Skill, read_text, split_front_matter
-from skills_kb.storage import fingerprint
+from skills_kb.helpers import inlined
+from skills_kb.skill import BLOCK_STAGES, SHAPES, STAGES, TASKS, Skill, split_front_matter
+from skills_kb.storage import fingerprint, read_text
 
 KEYS = (
     *("format", "stage", "tasks", "challenges", "requires", "metrics", "needs", "min-rows", "max-rows"),
     *("max-columns", "priority", "cost", "cost-growth", "starter", "forecaster", "variants", "origin"),
     *("recognise", "symptoms", "threaded", "one-series", "baseline"),
 )
+INDEXED = ("stage", "tasks", "challenges", "requires", "symptoms")
 
 
 def check_name(name: Any) -> str:
@@ -34,7 +36,7 @@ def read_skill(folder: Path, builtin: bool = False) -> Skill:
         raise SkillError("it has no SKILL.md")
     text = read_text(folder / "SKILL.md")
     block = folder / "scripts" / "block.py"
-    code = read_text(block) if block.is_file() else None
+    code = inlined(read_text(block)) if block.is_file() else None
     head, body = front_matter(text), split_front_matter(text)[1]
     name, description = check_name(head.get("name")), head.get("description")
     if name != folder.name:
@@ -73,7 +75,7 @@ def read_skill(folder: Path, builtin: bool = False) -> Skill:
         symptoms=meta.text("symptoms"),
         executable=code is not None,
         digest=fingerprint(text, code or ""),
-        wording=fingerprint(name, description, *map(meta.text, ("challenges", "symptoms")), body),
+        wording=fingerprint(name, description, *map(meta.text, INDEXED), body),
         location=str(folder),
         builtin=builtin,
         threaded=meta.flag("threaded"),

@@ -9,8 +9,9 @@ from pathlib import Path
 from typing import NamedTuple
 
 from skills_kb.errors import SkillError
-from skills_kb.skill import Skill, read_text
-from skills_kb.storage import home_folder, publish
+from skills_kb.files import write_text
+from skills_kb.skill import Skill
+from skills_kb.storage import home_folder
 
 FORMAT = 1
 GENERAL = "general"
@@ -54,9 +55,10 @@ class Record:
         )
         record = cls()
         for file in paths:
-            text = read_text(file)
             try:
-                record._absorb(json.loads(text))
+                record._absorb(json.loads(file.read_bytes()))
+            except OSError as error:
+                raise SkillError(f"{file} cannot be read: {error.strerror}") from None
             except (ValueError, KeyError, TypeError, AttributeError):
                 raise SkillError(
                     f"{file} is not a skill record of format {FORMAT}. "
@@ -81,7 +83,7 @@ class Record:
             for name, tallies in self.tallies.items()
         }
         saved = {"format": FORMAT, "skills": skills} | ({"runs": sorted(self.runs)} if self.runs else {})
-        publish(path, json.dumps(saved, indent=1, sort_keys=True) + "\n")
+        write_text(path, json.dumps(saved, indent=1, sort_keys=True) + "\n")
 
     def add(self, name: str, challenge: str | None, tally: Tally) -> None:
         tallies = self.tallies.setdefault(name, {})

@@ -3,17 +3,13 @@
 from __future__ import annotations
 
 import time
-from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
-from functools import cached_property
-from operator import attrgetter
 from typing import NamedTuple
 
 from skills_kb.catalogue import Library
 from skills_kb.errors import SkillError
 from skills_kb.index import Index
-from skills_kb.keywords import Keywords
 from skills_kb.record import Record
 from skills_kb.skill import STAGES, Skill
 
@@ -62,19 +58,12 @@ class Hit(NamedTuple):
     challenge: str | None = None
 
 
-class Ranking(NamedTuple):
-    """A stage's hits under these severities: `judged` in the library's order, and `ranked` best first."""
-
-    severities: Mapping[str, float]
-    judged: list[Hit]
-    ranked: list[Hit]
-
-
 class Retriever:
-    """Returns at once. If `queries` are new to the index, it is built meanwhile in another process.
+    """Ranks a library's skills. If `queries` are new to the index, another process builds it meanwhile.
 
-    Pass every challenge's wording as `queries`, so that later runs find all they need on disk. A cold index
-    is waited for until `wait` seconds have passed; after that `notice` says what is ranked by instead.
+    Pass every challenge's wording by its tag as `queries`, so that later runs find all they need on disk.
+    Wordings without tags serve too, but Chroma then filters by stage alone. A cold index is waited for until
+    `wait` seconds have passed; after that `notice` says what is ranked by instead.
     """
 
     def __init__(
@@ -88,16 +77,12 @@ class Retriever:
         self.library = library
         self.record = Record.load() if record is None else record
         self.notice: str | None = None
-        self.index = Index(library)
+        self.index = Index(library, queries if isinstance(queries, Mapping) else {})
         self._queries = list(queries.values() if isinstance(queries, Mapping) else queries)
         self._wait = wait
         self._deadline = None if wait is None else time.monotonic() + wait
         self._by_tags = False
-        self._stages: dict[str, list[tuple[int, Skill]]] = defaultdict(list)
-        self._eligible: dict[tuple[object, ...], list[tuple[int, Skill]]] = {}
-        self._ranked: dict[tuple[object, ...], Ranking] = {}
-        for position, skill in enumerate(library.skills):
-            self._stages[skill.stage].append((position, skill))
+        self._stages = {stage: [s for s in library.skills if s.stage == stage] for stage in STAGES}
         self.index.start(self._queries)
 
     def __enter__(self) -> Retriever:
@@ -129,75 +114,46 @@ class Retriever:
         self._by_tags = self._by_tags or not self._ready(
             [*queries.values()], self._deadline, "challenge tags"
         )
-        # A run asks again every round, and between rounds at most a severity changes.
-        table = (stage, situation.task, situation.metric, situation.rows, situation.columns)
-        installed = None if situation.versions is None else frozenset(situation.versions.items())
-        problem = (*table, installed, frozenset(situation.challenges))
-        if problem not in self._eligible:
-            self._eligible[problem] = [
-                (position, skill)
-                for position, skill in self._stages[known_stage(stage)]
-                if situation.calls_for(skill) and situation.fits(skill)
-            ]
-        key = (problem, self._by_tags, *queries.items())
-        eligible, last = self._eligible[problem], self._ranked.get(key)
-        if last is None or last.severities != situation.challenges:
-            similar = {
-                tag: self.index.saved(text) or () for tag, text in queries.items() if not self._by_tags
-            }
-            if last is None:
-                judged = [self._judge(skill, at, situation, similar) for at, skill in eligible]
-            else:
-                changed = {tag for tag, was in last.severities.items() if situation.challenges[tag] != was}
-                judged = [
-                    hit
-                    if changed.isdisjoint(skill.challenges or skill.requires)
-                    else self._judge(skill, at, situation, similar)
-                    for (at, skill), hit in zip(eligible, last.judged, strict=True)
-                ]
-            ranked = sorted(judged, key=attrgetter("score"), reverse=True)
-            last = self._ranked[key] = Ranking(dict(situation.challenges), judged, ranked)
-        hits = last.ranked
-        return (hits if executable is None else [h for h in hits if h.skill.executable == executable])[:limit]
+        nearest = {tag: self.index.saved(text) or {} for tag, text in queries.items() if not self._by_tags}
+        hits = [
+            self._judge(skill, situation, nearest)
+            for skill in self._stages[known_stage(stage)]
+            if executable in (None, skill.executable) and situation.calls_for(skill) and situation.fits(skill)
+        ]
+        return sorted(hits, key=lambda hit: -hit.score)[:limit]
 
-    def _judge(
-        self, skill: Skill, position: int, situation: Situation, similar: Mapping[str, Sequence[float]]
-    ) -> Hit:
-        """The chance of paying, moved by up to a fifth each for severity and for similarity."""
+    def _judge(self, skill: Skill, situation: Situation, nearest: Mapping[str, Mapping[str, float]]) -> Hit:
+        """The chance of paying, moved by up to a fifth each for severity and for similarity.
+
+        A skill that is not among the nearest has the least affinity. A general skill claims no challenge, so
+        it can only gain from being near to one.
+        """
         tags = [tag for tag in skill.challenges or skill.requires if tag in situation.challenges]
         if not tags:
-            closest = max([values[position] for values in similar.values()] + [USUAL_SIMILARITY])
+            closest = max([found.get(skill.name, 0) for found in nearest.values()] + [USUAL_SIMILARITY])
             return Hit(skill, self.record.chance(skill, situation.task) * affinity(closest))
         best, score = None, -1.0
         for tag in tags:
             chance = self.record.chance(skill, tag) * (0.8 + 0.4 * min(situation.challenges[tag], 1))
-            chance *= affinity(similar[tag][position]) if tag in similar else 1
+            chance *= affinity(nearest[tag].get(skill.name, 0)) if tag in nearest else 1
             if chance > score:
                 best, score = tag, chance
         return Hit(skill, score, best)
 
-    @cached_property
-    def keywords(self) -> Keywords:
-        return Keywords(self.library.skills, self.index.scores / "keywords")
-
-    def keyword_scores(self, text: str) -> list[float]:
-        """What a search adds to each skill's similarity."""
-        scores = self.keywords.scores(text)
-        top = max(scores, default=0) or 1
-        return [KEYWORD_WEIGHT * score / top for score in scores]
-
     def search(self, text: str, stage: str | None = None, limit: int | None = 5) -> list[Hit]:
         """Skills for a problem described in words, best first, by meaning and by keywords."""
+        from skills_kb.keywords import keyword_scores  # Runs seldom search, and need not import SQLite.
+
         text = " ".join(text.split())
         if not text:
             raise SkillError("give some words to search for")
         stages = [known_stage(stage)] if stage else STAGES
         deadline = None if self._wait is None else time.monotonic() + self._wait
         self.index.start([text, *self._queries])
-        scores = self.keyword_scores(text)
-        if self._ready([text], deadline, "keywords"):
-            scores = [sum(pair) for pair in zip(scores, self.index.saved(text) or (), strict=True)]
-        hits = [Hit(skill, score) for skill, score in zip(self.library.skills, scores, strict=True)]
+        words = keyword_scores(self.library.skills, text, self.index.answers / "keywords.sqlite3")
+        weight = KEYWORD_WEIGHT / (max(words.values(), default=0) or 1)
+        near = (self.index.saved(text) or {}) if self._ready([text], deadline, "keywords") else {}
+        hits = [Hit(s, near.get(s.name, 0) + weight * words.get(s.name, 0)) for s in self.library.skills]
         hits = [hit for hit in hits if hit.score > 0 and hit.skill.stage in stages]
         return sorted(hits, key=lambda hit: -hit.score)[:limit]
 

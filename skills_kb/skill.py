@@ -10,7 +10,8 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from skills_kb.errors import SkillError
-from skills_kb.storage import decoded
+from skills_kb.helpers import inlined
+from skills_kb.storage import read_text
 
 BLOCK_STAGES = ("rows", "clean", "features", "target", "model", "postprocess")
 STAGES = (*BLOCK_STAGES, "validation", "ensemble")
@@ -22,8 +23,8 @@ SOURCE_LINE = re.compile(r"^[-*] +((?:competition|place|medal|url|file): .*)$", 
 class Skill(NamedTuple):
     """A tuple of plain values, so that thousands load from the cache in milliseconds.
 
-    docs/skills.md explains the fields. `digest` covers SKILL.md and the block; `wording` only what is
-    searched, so that editing a block or a priority leaves the index warm.
+    docs/skills.md explains the fields. `digest` covers SKILL.md, the block and its helpers; `wording` only
+    what is indexed, so that editing a block or a priority leaves the index warm.
     """
 
     name: str
@@ -64,8 +65,8 @@ class Skill(NamedTuple):
 
     @property
     def code(self) -> str | None:
-        """The block's text; None for a prose-only skill."""
-        return read_text(self.folder / "scripts" / "block.py") if self.executable else None
+        """The block's text with the shared helpers that it uses, so that it runs alone; None for advice."""
+        return inlined(read_text(self.folder / "scripts" / "block.py")) if self.executable else None
 
     @property
     def example(self) -> str | None:
@@ -108,13 +109,6 @@ def satisfies(version: str | None, requirement: str) -> bool:
     from packaging.requirements import Requirement
 
     return version is not None and Requirement(requirement).specifier.contains(version, prereleases=True)
-
-
-def read_text(path: Path) -> str:
-    try:
-        return re.sub(r"\r\n?", "\n", decoded(path.read_bytes()))
-    except OSError as error:
-        raise SkillError(f"{path} cannot be read: {error.strerror}") from None
 
 
 def split_front_matter(text: str) -> tuple[str, str]:

@@ -1,19 +1,16 @@
-"""Where skills and their caches live, and how they are written."""
+"""Where skills and their caches live, and how their files are read."""
 
 from __future__ import annotations
 
-import codecs
 import hashlib
-import marshal
 import os
-import sys
-import threading
-import zlib
-from contextlib import suppress
+import re
 from pathlib import Path
-from typing import Any
+
+from skills_kb.errors import SkillError
 
 BUILTIN = Path(__file__).with_name("library")
+HELPERS = BUILTIN / "skill_helpers"
 
 
 def cache_folder() -> Path:
@@ -44,56 +41,36 @@ def fingerprint(*texts: str) -> str:
 
 def decoded(data: bytes) -> str:
     """Text as editors save it: UTF-8, UTF-16 with its mark, or Windows' Western code page."""
-    if data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
-        return data.decode("utf-16", errors="replace")
+    from charset_normalizer import from_bytes
+
+    # Judging how tidy the text looks would misread UTF-8 that is rich in symbols. Shown one character and
+    # with no limit, the library takes the first of these encodings in which all the bytes are valid.
+    found = from_bytes(
+        data,
+        steps=1,
+        chunk_size=1,
+        threshold=float("inf"),
+        cp_isolation=["utf_8", "utf_16", "cp1252"],
+        preemptive_behaviour=False,
+    ).best()
+    if found is None:
+        raise ValueError("it is not text in UTF-8, UTF-16 or Windows-1252")
+    return str(found)
+
+
+def read_text(path: Path) -> str:
+    """PRISM's own files are known to be UTF-8, which spares a run the import of the library that decodes."""
     try:
-        return data.decode("utf-8-sig")
-    except UnicodeDecodeError:
-        return data.removeprefix(codecs.BOM_UTF8).decode("cp1252", errors="replace")
+        data = path.read_bytes()
+        return re.sub(r"\r\n?", "\n", data.decode() if path.is_relative_to(BUILTIN.parent) else decoded(data))
+    except (OSError, ValueError) as error:
+        raise SkillError(f"{path} cannot be read: {getattr(error, 'strerror', error)}") from None
 
 
-def publish(path: Path, content: str | bytes) -> None:
-    """Write atomically, since other runs may be reading."""
-    path.parent.mkdir(parents=True, exist_ok=True)
-    draft = path.with_name(f".{os.getpid()}-{threading.get_ident()}-{path.name}")
-    try:
-        draft.write_bytes(content.encode() if isinstance(content, str) else content)
-        draft.replace(path)
-    finally:
-        draft.unlink(missing_ok=True)
-
-
-def stamp(path: str) -> int:
+def stamp(path: str | Path) -> int:
     """Changes whenever the file does; 0 if there is none."""
     try:
         status = os.stat(path)  # noqa: PTH116 (making a Path costs more than the call)
     except OSError:
         return 0
     return hash((status.st_ino, status.st_mtime_ns, status.st_ctime_ns, status.st_size))
-
-
-class Memo:
-    """Plain data in the cache, valid until Python or one of the `modules` that computed it changes.
-
-    `marshal` loads it several times as fast as JSON would, but trusts its input, hence the checksum.
-    """
-
-    def __init__(self, path: Path, *modules: str) -> None:
-        self.path = path
-        stamps = [stamp(str(Path(__file__).with_name(f"{name}.py"))) for name in modules]
-        self.format = zlib.crc32(f"{sys.version} {stamps}".encode())
-
-    def _checksum(self, data: bytes | memoryview) -> bytes:
-        return zlib.crc32(data, self.format).to_bytes(4)
-
-    def load(self) -> Any:
-        with suppress(OSError):
-            data = memoryview(self.path.read_bytes())
-            if data[4:] and data[:4] == self._checksum(data[4:]):
-                return marshal.loads(data[4:])
-        return None
-
-    def save(self, value: Any) -> None:
-        data = marshal.dumps(value)
-        with suppress(OSError):
-            publish(self.path, self._checksum(data) + data)

@@ -78,6 +78,6 @@ def warm(settings: Settings) -> None:
     from skills_kb import Library, Retriever
 
     library = Library.load([Path(settings.skills)] if settings.skills else [])
-    with Retriever(library, CHALLENGES.values(), wait=None) as retriever:
+    with Retriever(library, CHALLENGES, wait=None) as retriever:
         if not retriever.warm():
             print(f"Warning: {retriever.notice}", file=sys.stderr)

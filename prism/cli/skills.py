@@ -107,10 +107,9 @@ def search(
 ) -> None:
     """Find skills for a problem, best first."""
     from skills_kb import Retriever
-    from skills_kb.reranking import Reranker
 
     with Retriever(open_library(skills)) as retriever:
-        hits = Reranker(retriever).search(" ".join(text), stage, limit)
+        hits = retriever.search(" ".join(text), stage, limit)
     if retriever.notice:
         print(retriever.notice, file=sys.stderr)
     if as_json:
@@ -159,7 +158,7 @@ def index(skills: SkillsFolders = None) -> None:
     from skills_kb import Retriever
 
     library = open_library(skills)
-    with Retriever(library, CHALLENGES.values()) as retriever:
+    with Retriever(library, CHALLENGES) as retriever:
         if not retriever.warm():
             fail(f"{retriever.index.failure}. Runs will rank skills by challenge tags.", 1)
     print(f"The index holds all {len(library.skills)} skills; {retriever.index.embedded} were embedded now.")

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import ast
 import difflib
+import re
 import sys
 from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
@@ -21,6 +22,7 @@ from profilers.vocabulary import CHALLENGES
 from skills_kb import Skill, SkillError
 from skills_kb.distill.signature import Signature
 from skills_kb.skill import canonical
+from skills_kb.storage import read_text
 
 SECONDS = 180
 ALWAYS_INSTALLED = {"numpy", "pandas", "scipy", "sklearn", "joblib", "threadpoolctl"}
@@ -63,8 +65,7 @@ def format_faults(skill: Skill) -> Iterator[str]:
         yield f"there is no metric {metric!r}; the metrics are {', '.join(METRICS)}"
     if skill.stage == "target" and skill.executable and "classification" in skill.tasks:
         yield "a target block cannot be for classification"
-    if skill.forecaster and (skill.stage != "model" or list(skill.tasks) != ["forecasting"]):
-        yield "a forecaster has the stage model and the one task forecasting"
+    yield from trait_faults(skill)
     try:
         Signature(skill.recognise)
     except SkillError as error:
@@ -81,6 +82,32 @@ def format_faults(skill: Skill) -> Iterator[str]:
         yield f"the block imports {', '.join(sorted(imported - needed))}, which metadata needs must list"
     if skill.builtin and skill.example is None:
         yield "a built-in skill needs scripts/example.py"
+
+
+def trait_faults(skill: Skill) -> Iterator[str]:
+    """Declarations that contradict each other. The probes compare them with the built object."""
+    if skill.forecaster and (skill.stage != "model" or list(skill.tasks) != ["forecasting"]):
+        yield "a forecaster has the stage model and the one task forecasting"
+    if skill.one_series and not skill.forecaster:
+        yield "a one-series skill is a forecaster, so its metadata needs forecaster: true"
+    if (skill.threaded or skill.baseline) and not (skill.stage == "model" and skill.executable):
+        yield "only a model with a block can declare threaded or baseline"
+    for shape in skill.baseline:
+        suited = {"classification", "regression"} if shape == "table" else {"forecasting"}
+        if suited.isdisjoint(skill.tasks):
+            yield f"the baseline for {shape} needs the task {' or '.join(sorted(suited))}"
+
+
+def with_own_lines(fault: str, skill: Skill) -> str:
+    """The block ran with its helpers copied in above it, but its author looks for the line in the file."""
+    ran, own = (skill.code or "").split("\n"), read_text(skill.folder / "scripts" / "block.py").split("\n")
+
+    def place(found: re.Match[str]) -> str:
+        start = int(found[1]) - 1 - (len(ran) - len(own))
+        is_own = start >= 0 and ran[int(found[1]) - 1 :] == own[start:]
+        return f"(block.py, line {start + 1})" if is_own else "(in a shared helper)"
+
+    return re.sub(r"\(block\.py, line (\d+)\)$", place, fault)
 
 
 def imported_packages(code: str) -> set[str]:
@@ -107,7 +134,7 @@ def check_skill(skill: Skill, sandbox: Sandbox | None) -> Verdict:
         "example": skill.example,
         "challenges": [*skill.challenges, *skill.requires],
         **{key: list(getattr(skill, key)) for key in ("tasks", "metrics", "variants")},
-        **{key: getattr(skill, key) for key in ("stage", "min_rows", "forecaster")},
+        **{key: getattr(skill, key) for key in ("stage", "min_rows", "forecaster", "one_series", "threaded")},
     }
     outcome = sandbox.run(
         Job(bundle(["prism.conformance.probes"], ["probe"]) + "main = probe\n", payload, SECONDS)
@@ -116,7 +143,7 @@ def check_skill(skill: Skill, sandbox: Sandbox | None) -> Verdict:
         cause = outcome.error.strip().rpartition("\n")[2]
         return Verdict("failed", (f"the check ended in a {outcome.status}: {cause}",))
     try:
-        faults = [str(fault) for fault in outcome.value["faults"]]
+        faults = [with_own_lines(str(fault), skill) for fault in outcome.value["faults"]]
         effect = outcome.value["effect"] and scored(outcome.value["effect"])
     except (KeyError, TypeError, ValueError, IndexError) as error:
         return Verdict("failed", (f"the example cannot be scored; is its METRIC right? ({error!r})",))

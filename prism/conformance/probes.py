@@ -5,6 +5,7 @@ from __future__ import annotations
 import ast
 import traceback
 import warnings
+from collections import UserDict
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import partial
@@ -16,7 +17,7 @@ import pandas as pd
 from prism.conformance.reference import REFERENCE_MODELS, ReferenceModel
 from prism.conformance.tables import Case, awkward_cases, case_context, noise_case
 from prism.runtime.postprocess import adapt_adjustment, adjust, learn_adjustment
-from prism.runtime.stages import BlockError, Features, Member, Step, plain_frame
+from prism.runtime.stages import BlockError, Features, Member, Step, build_step, plain_frame
 
 # By chance, the correlations that `leaking_column` looks at have a deviation of 0.065.
 LEAK_CORRELATION = 0.33
@@ -115,6 +116,29 @@ def check_case(step: Step, case: Case, twice: bool) -> None:
         raise Breach('two fits with one seed differ; seed everything random with ctx["seed"]')
 
 
+def check_traits(step: Step, case: Case, skill: dict[str, Any]) -> None:
+    """A trait that is not declared is no fault: the run only makes less of the block."""
+    read = set()
+
+    class Watched(UserDict):
+        def __getitem__(self, key: str) -> Any:
+            read.add(key)
+            return super().__getitem__(key)
+
+    if skill["one_series"]:
+        model = build_step(step, case.ctx, case.X)
+        if hasattr(model, "fit") or not hasattr(model, "forecast"):
+            raise Breach("it declares one-series, so its object must have forecast(t, y, ahead) and no fit")
+    if skill["threaded"]:
+        watched = step._replace(block=lambda: lambda ctx: step.block()(Watched(ctx)))
+        try:
+            fit_block(watched, case)(np.arange(len(case.future)))
+        except Exception:  # It may need a real dictionary. If it fails with one too, other checks say so.
+            return
+        if "threads" not in read:
+            raise Breach('it declares threaded, but never reads ctx["threads"]')
+
+
 def leaking_column(frame: pd.DataFrame, y: np.ndarray) -> str | None:
     """A column that follows the target, or that sorts like targets together (as leave-one-out codes do)."""
     for name, column in frame.items():
@@ -201,6 +225,8 @@ def probe(skill: dict[str, Any]) -> dict[str, Any]:
     for case in cases:
         with noting(faults, case.title):
             check_case(step, case, twice=case is cases[0])
+    with noting(faults, "metadata"):
+        check_traits(step, cases[0], skill)
     for turn, variant in enumerate(skill["variants"]):
         case = cases[turn % len(cases)]
         with noting(faults, f"variant {variant} on {case.title}"):

@@ -137,7 +137,10 @@ def cell_passages(source: str, cell: int, heading: str, lines_before: int = 0) -
 
 def passages_in(data: bytes, suffix: str) -> list[Passage]:
     """A notebook's broken cells are passed over: many a notebook has one that was never meant to run."""
-    text = decoded(data)
+    try:
+        text = decoded(data)
+    except ValueError as error:
+        raise Unreadable(str(error)) from None
     cells = notebook_cells(text) if suffix.lower() == ".ipynb" else [(0, text, "")]
     waiting = [(re.sub(r"\r\n?", "\n", source), cell, heading, 0) for cell, source, heading in cells[::-1]]
     found, broken = [], None

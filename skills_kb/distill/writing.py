@@ -11,10 +11,11 @@ from typing import Any, NamedTuple
 
 from skills_kb.distill.distiller import Draft, fence, source_line
 from skills_kb.errors import SkillError
-from skills_kb.keywords import Keywords, terms
+from skills_kb.keywords import keyword_scores, terms
 from skills_kb.manage import EFFECTS, EXAMPLE, TEMPLATES, Verifier, staged, write_files
 from skills_kb.parsing import read_skill
-from skills_kb.skill import BLOCK_STAGES, Skill, read_text, skill_text
+from skills_kb.skill import BLOCK_STAGES, Skill, skill_text
+from skills_kb.storage import read_text
 
 # A prompt in; the reply's JSON object (if any) and its fenced Python out.
 Ask = Callable[[str], tuple[dict[str, Any] | None, list[str]]]
@@ -44,14 +45,14 @@ class Writer:
 
     def prompt(self, draft: Draft) -> str:
         skills = list(self.skills.values())
-        scores = Keywords(skills).scores(f"{draft.stage} {draft.heading} {draft.code}")
-        closest = sorted(zip(skills, scores, strict=True), key=lambda pair: -pair[1])[:10]
+        scores = keyword_scores(skills, f"{draft.stage} {draft.heading} {draft.code}")
+        closest = sorted(skills, key=lambda skill: -scores.get(skill.name, 0))[:10]
         stage = draft.stage if draft.stage in BLOCK_STAGES else "features"
         return Template(read_text(TEMPLATES / "distill.md")).substitute(
             stage=draft.stage,
             heading=json.dumps(draft.heading, ensure_ascii=False),
             passage=fence(draft.code),
-            known="\n".join(f"- {skill.name} ({skill.stage}): {skill.description}" for skill, _ in closest),
+            known="\n".join(f"- {skill.name} ({skill.stage}): {skill.description}" for skill in closest),
             challenges="\n".join(f"- {tag}: {words}" for tag, words in self.challenges.items()),
             block=fence(read_text(TEMPLATES / f"{stage}.py")),
             example=fence(EXAMPLE.format(effect=EFFECTS[stage])),

@@ -54,6 +54,59 @@ def test_a_faulty_block_is_refused_with_its_fault(tmp_path, sandbox, block, faul
     assert any(re.search(fault, reason) for reason in verdict.reasons), verdict.reasons
 
 
+MEAN = """\
+class Mean:
+    def fit(self, X, y):
+        self.mean = y.mean()
+
+    def predict(self, X):
+        return [self.mean] * len(X)
+
+
+def build(ctx):
+    return Mean()
+"""
+LAST = """\
+class Last:
+    def forecast(self, t, y, ahead):
+        return 0 * ahead + y[-1]
+
+
+def build(ctx):
+    return Last()
+"""
+
+
+@pytest.mark.parametrize(
+    ("block", "metadata", "fault"),
+    [
+        (LAST, {"forecaster": "true"}, None),
+        (LAST, {"forecaster": "true", "one_series": "true"}, None),
+        (LAST, {"one_series": "true"}, "needs forecaster: true"),
+        (MEAN, {"forecaster": "true", "one_series": "true"}, "and no fit"),
+        (MEAN + "# threads", {"threaded": "true"}, "never reads"),
+        (MEAN.replace("return Mean()", "return {**ctx}['threads'] and Mean()"), {"threaded": "true"}, None),
+        (MEAN, {"baseline": "table"}, "needs the task classification or regression"),
+        (None, {"baseline": "series"}, "only a model with a block"),
+    ],
+    ids=["undeclared", "declared", "no forecaster", "has fit", "one thread", "threads", "task", "advice"],
+)
+def test_a_declared_trait_must_be_true(tmp_path, sandbox, block, metadata, fault):
+    folder = write_skill(tmp_path, "mine", block=block, stage="model", tasks="forecasting", **metadata)
+    reasons = check_skill(read_skill(folder), sandbox).reasons
+    assert [fault in reason for reason in reasons] == ([True] if fault else []), reasons
+
+
+@pytest.mark.parametrize(
+    ("line", "place"),
+    [("X['absent']", "(block.py, line 11)"), ("some_rows(X, {}, 5)", "(in a shared helper)")],
+)
+def test_a_fault_cites_the_authors_own_line_despite_helpers(tmp_path, sandbox, line, place):
+    block = "from skill_helpers.screening import some_rows\n" + features_block(line)
+    verdict = check_skill(read_skill(write_skill(tmp_path, "bad", block=block, tasks="regression")), sandbox)
+    assert verdict.reasons[0].endswith(place)
+
+
 def test_a_block_that_changes_nothing_fails_its_example(tmp_path, sandbox):
     folder = scaffold("idle", tmp_path)
     (folder / "scripts" / "block.py").write_text(features_block("pass"))

@@ -7,8 +7,8 @@ import pytest
 from benchmarks.retrieval import recalls
 from profilers import profile
 from profilers.vocabulary import CHALLENGES
-from skills_kb import Library, Record, Retriever, Situation
-from skills_kb.reranking import SHORTLIST, Reranker
+from skills_kb import Library, Record, Retriever, Situation, index
+from skills_kb.keywords import keyword_scores
 from skills_kb.skill import BLOCK_STAGES
 from tests.kb.parts import names, write_skill
 
@@ -38,43 +38,48 @@ def assert_each_table_gets_its_own_skill(retriever):
 
 
 def test_search_keeps_its_recall_and_beats_each_half():
-    reranked = []
-    for (name, methods), least in zip(recalls(every=20).items(), (0.82, 0.72), strict=True):
-        reranked += methods.pop("search").values()
-        recall = {method: fmean(found.values()) for method, found in methods.items()}
-        assert len(methods["unreranked"]) >= 60
-        assert recall["unreranked"] >= max(least, *recall.values()), name
-    assert fmean(reranked) >= 0.7
+    """The held-out queries are left to the benchmark: a test that they must pass would shape the search."""
+    methods = recalls(["development"])["development"]
+    recall = {method: fmean(found.values()) for method, found in methods.items()}
+    assert len(methods["search"]) >= 60
+    assert recall["search"] >= 0.82 and recall["search"] > max(recall["embeddings"], recall["keywords"])
 
 
-def test_search_is_reranked_within_a_stage_or_says_why_not(monkeypatch):
-    question = "one of my classes has only three examples"
-    with Retriever(Library.load()) as retriever:
-        hits = Reranker(retriever).search(question, limit=None)
-        plain = retriever.search(question, limit=None)
-        assert retriever.notice is None
-        assert names(hits) != names(plain) and names(hits[SHORTLIST:]) == names(plain[SHORTLIST:])
-        rows = Reranker(retriever).search(question, "rows", 3)
-        assert names(rows) == names([hit for hit in hits if hit.skill.stage == "rows"][:3])
-        monkeypatch.setenv("PRISM_RERANKER", "nobody/absent")
-        monkeypatch.setenv("HF_HUB_OFFLINE", "1")
-        assert Reranker(retriever).search(question) == plain[:5]
-        assert "not reranked" in retriever.notice
+@pytest.mark.parametrize("text", ['"', "the", "NOT a OR (b*", "name: x"])
+def test_no_text_is_taken_for_the_keyword_index_syntax(text):
+    assert all(score > 0 for score in keyword_scores(Library.load().skills[:20], text).values())
 
 
-def test_a_changed_severity_ranks_as_a_fresh_retriever_would():
-    library, rng = Library.load(), np.random.default_rng(0)
-    found = dict.fromkeys(CHALLENGES, 0.5)
-    situation = Situation("regression", "r2", 2000, 20, found, CHALLENGES)
-    with Retriever(library, CHALLENGES.values(), record=Record()) as retriever:
-        for tag in rng.choice(list(found), 20):
-            found[tag] = rng.random()
-            with Retriever(library, record=Record()) as fresh:
-                assert retriever.retrieve("features", situation) == fresh.retrieve("features", situation)
+def test_keywords_match_by_stem_and_survive_a_damaged_cache(home, tmp_path):
+    write_skill(home, "one", "Encodes the categories.")
+    write_skill(home, "two", "Rounds numbers.")
+    skills, cache = Library.load(builtin=False).skills, tmp_path / "words"
+    cache.write_bytes(b"not a database" * 100)
+    assert list(keyword_scores(skills, "encoding a category", cache)) == ["one"]
+    assert list(keyword_scores([], "rounding", cache)) == ["two"]
+
+
+def test_similarity_orders_skills_and_the_filters_choose_whom_they_compete_with(home, monkeypatch):
+    """Only two skills are nearest. Those that Chroma must filter out are the nearest of all."""
+    monkeypatch.setattr(index, "NEAREST", 2)
+    words = {"dates": "The table has calendar dates, with weekdays and months."}
+    same = {"challenges": "dates", "tasks": "regression"}
+    write_skill(home, "a-far", "Bake sourdough bread in a hot oven.", **same)
+    write_skill(home, "b-nearer", "Count the hours that a clock shows.", **same)
+    write_skill(home, "c-nearest", "Take the weekday and the month from a date.", **same)
+    others = {"stage": "clean"}, {"tasks": "classification"}, {"challenges": "groups"}
+    for number, other in enumerate(others * 2):
+        write_skill(home, f"other-{number}", words["dates"], **same | other)
+    situation = Situation("regression", challenges={"dates": 0.5}, queries=words)
+    with Retriever(Library.load(builtin=False), words, record=Record()) as retriever:
+        hits = retriever.retrieve("features", situation)
+    assert names(hits) == ["c-nearest", "b-nearer", "a-far"], retriever.notice
+    assert hits[1].score > hits[2].score == pytest.approx(0.8 * hits[2].skill.priority)
+    assert not {"a-far", "other-2", "other-5"} & retriever.index.saved(words["dates"]).keys()
 
 
 def test_different_profiles_retrieve_different_skills():
-    with Retriever(Library.load(), CHALLENGES.values(), record=Record()) as retriever:
+    with Retriever(Library.load(), CHALLENGES, record=Record()) as retriever:
         assert_each_table_gets_its_own_skill(retriever)
     assert retriever.notice is None
 
@@ -84,7 +89,7 @@ def test_without_an_embedder_it_says_so_and_ranks_by_tags(tmp_path, monkeypatch)
     monkeypatch.setenv("HF_HUB_CACHE", str(tmp_path / "models"))
     monkeypatch.setenv("HF_HUB_OFFLINE", "1")
     monkeypatch.setenv("HF_ENDPOINT", "http://127.0.0.1:9")
-    with Retriever(Library.load(), CHALLENGES.values(), record=Record()) as retriever:
+    with Retriever(Library.load(), CHALLENGES, record=Record()) as retriever:
         assert_each_table_gets_its_own_skill(retriever)
         assert "challenge tags" in retriever.notice and "could not be downloaded" in retriever.notice
         assert "target-encoding" in names(retriever.search("out of fold target encoding"))
@@ -92,7 +97,7 @@ def test_without_an_embedder_it_says_so_and_ranks_by_tags(tmp_path, monkeypatch)
 
 def test_a_cold_index_is_not_waited_for_past_the_limit(tmp_path, monkeypatch):
     monkeypatch.setenv("PRISM_CACHE", str(tmp_path))
-    with Retriever(Library.load(), CHALLENGES.values(), wait=0, record=Record()) as retriever:
+    with Retriever(Library.load(), CHALLENGES, wait=0, record=Record()) as retriever:
         assert "log-target" in retrieved(retriever, TABLES["log-target"])
     assert "not built yet" in retriever.notice
 

@@ -6,6 +6,7 @@ from hypothesis import strategies as st
 from skills_kb import Library, SkillError, parsing
 from skills_kb.parsing import read_skill
 from skills_kb.skill import skill_text, split_front_matter
+from skills_kb.storage import decoded
 from tests.kb.parts import write_skill
 
 GOOD = """\
@@ -71,6 +72,17 @@ def test_a_malformed_skill_is_named_and_takes_no_other_down(home, old, new, faul
     with pytest.raises(SkillError, match=r"skill mine .* is left out") as error:
         library.get("mine")
     assert fault in str(error.value)
+
+
+@given(st.text(min_size=1).filter(lambda text: text[0] != "\ufeff"))
+def test_valid_utf_8_is_never_taken_for_another_encoding(text):
+    assert decoded(text.encode()) == text
+    assert decoded(f"→ ± {text}".encode()) == f"→ ± {text}"
+
+
+def test_a_file_that_is_not_text_is_named(home):
+    (write_skill(home, "mine") / "SKILL.md").write_bytes(b"\x81\x8d\x00")
+    assert "SKILL.md cannot be read: it is not text" in str(Library.load().faults[0])
 
 
 @given(st.text())

@@ -20,9 +20,10 @@ from profilers.vocabulary import CHALLENGES
 from skills_kb import Library, Retriever, Situation
 
 sys.executable = "no indexer can be started"
-with Retriever(Library.load(sys.argv[1:]), CHALLENGES.values()) as retriever:
+with Retriever(Library.load(sys.argv[1:]), CHALLENGES) as retriever:
     hits = retriever.retrieve("features", Situation("regression", "r2", 500, 5, {"dates": 1}, CHALLENGES))
-print(bool(hits), retriever.notice, {"torch", "chromadb", "yaml", "numpy"} & set(sys.modules))
+heavy = {"torch", "chromadb", "yaml", "numpy", "charset_normalizer"}
+print(bool(hits), retriever.notice, heavy & set(sys.modules))
 """
 
 
@@ -88,7 +89,7 @@ def test_a_notebook_becomes_a_retrieved_skill_and_only_that_is_embedded(work, sk
         assert "added: tide-wave" in skills_command("distill", work / "tides.ipynb", "--model", "m")[1]
     assert "lunar_wave" in server.requests[0].last
     assert "depends on the other rows" in server.requests[1].last
-    with Retriever(Library.load([work / "team"]), CHALLENGES.values()) as retriever:
+    with Retriever(Library.load([work / "team"]), CHALLENGES) as retriever:
         hits = retriever.search("the ocean rises and ebbs at the coast")
     assert (names(hits)[0], retriever.notice, retriever.index.embedded) == ("tide-wave", None, 1)
     skill = hits[0].skill
@@ -101,6 +102,8 @@ def test_a_damaged_index_is_rebuilt(tmp_path, monkeypatch):
     monkeypatch.setattr(indexer.Embedder, "encode", lambda _, texts: [vectors[text] for text in texts])
     (tmp_path / "chroma").mkdir()
     (tmp_path / "chroma" / "chroma.sqlite3").write_bytes(b"not a database" * 400)
-    request = {"folder": tmp_path, "embedder": "", "skills": ["near", "far"]}
-    assert indexer.serve(request | {"queries": {"query": os.fspath(tmp_path / "out")}}) == 2
-    assert np.fromfile(tmp_path / "out", "f").tolist() == pytest.approx([0.8, 0.0])
+    skills = [{"name": text, "text": text, "metadata": {"stage": "clean"}} for text in ("near", "far")]
+    query = {"text": "query", "filters": [{"stage": "clean"}], "path": os.fspath(tmp_path / "out")}
+    request = {"folder": tmp_path, "embedder": "", "nearest": 1, "skills": skills, "queries": [query]}
+    assert indexer.serve(request) == 2
+    assert json.loads((tmp_path / "out").read_text()) == {"near": 0.8}

@@ -86,6 +86,17 @@ def test_no_skill_is_another_with_other_parameters():
             assert shapes.setdefault(structure(skill.code), skill.name) == skill.name
 
 
+def test_no_block_keeps_its_own_copy_of_a_function():
+    copies = Counter(
+        (node.name, ast.dump(node))
+        for path in SKILLS[0].folder.parent.glob("**/*.py")
+        if path.name != "example.py"
+        for node in ast.parse(path.read_bytes()).body
+        if isinstance(node, ast.FunctionDef) and node.name != "build"
+    )
+    assert [name for (name, _), count in copies.items() if count > 1] == []
+
+
 @pytest.mark.parametrize("task", TASKS)
 def test_every_stage_and_challenge_has_a_skill(task):
     skills = [skill for skill in SKILLS if task in skill.tasks]

@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 from catboost import CatBoostClassifier, CatBoostRegressor
+from skill_helpers.splits import holdout
 
 
 class SymmetricBoosting:
@@ -46,15 +47,13 @@ class SymmetricBoosting:
         if not (table.nunique() > 1).any():
             return self  # CatBoost refuses a table in which nothing varies.
         labels = y if classes else (y - self.centre) / self.scale
-        held = np.random.default_rng(self.ctx["seed"]).random(len(y)) < (0.1 if len(y) >= 1000 else 0)
-        if classes:
-            held[np.unique(y, return_index=True)[1]] = False
+        kept, held = holdout(self.ctx, X, 0.1 if len(y) >= 1000 else 0, y)
         kind = CatBoostClassifier if classes else CatBoostRegressor
         self.model = kind(cat_features=list(range(len(self.ctx["categorical"]))), **self.params)
         stopping = (
             {"eval_set": (table[held], labels[held]), "early_stopping_rounds": 40} if held.any() else {}
         )
-        self.model.fit(table[~held], labels[~held], sample_weight=weight[~held], **stopping)
+        self.model.fit(table[kept], labels[kept], sample_weight=weight[kept], **stopping)
         return self
 
     def predict(self, X: pd.DataFrame) -> np.ndarray:

@@ -5,18 +5,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-
-
-def target_columns(y: np.ndarray, ctx: dict[str, Any]) -> np.ndarray:
-    """The target itself, or an indicator for each of the commonest classes."""
-    if not ctx["n_classes"]:
-        return y[:, None]
-    commonest = np.argsort(-np.bincount(y.astype(int)), kind="stable")
-    return (y[:, None] == commonest[: 1 if ctx["n_classes"] == 2 else 8]).astype(float)
-
-
-def some_rows(X: pd.DataFrame, ctx: dict[str, Any], limit: int) -> np.ndarray:
-    return np.sort(np.random.default_rng(ctx["seed"]).permutation(len(X))[:limit])
+from skill_helpers.screening import some_rows, target_columns
 
 
 def cell_means(codes: np.ndarray, y: np.ndarray) -> np.ndarray:

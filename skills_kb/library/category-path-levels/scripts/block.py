@@ -1,17 +1,12 @@
 """Split delimited labels into one column for each position."""
 
-from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 import pandas as pd
+from skill_helpers.columns import per_value
 
 DELIMITERS = ["/", ">", "::", "|", "_", "-", ".", ","]
-
-
-def per_value(column: pd.Series, function: Callable[[str], Any]) -> pd.Series:
-    """Call a function once for each distinct string."""
-    return column.map({text: function(text) for text in column.dropna().unique()})
 
 
 class PathLevels:

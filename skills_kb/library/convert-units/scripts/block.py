@@ -2,11 +2,11 @@
 
 import re
 from collections import Counter
-from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 import pandas as pd
+from skill_helpers.columns import per_value
 
 QUANTITY = re.compile(r"(\d+(?:\.\d+)?)\s*([a-z]*)")
 UNITS = [
@@ -40,11 +40,6 @@ UNITS = [
         "year": 525_960,
     },
 ]
-
-
-def per_value(column: pd.Series, function: Callable[[str], Any]) -> pd.Series:
-    """Call a function once for each distinct string."""
-    return column.map({text: function(text) for text in column.dropna().unique()})
 
 
 def quantities(text: str) -> list[tuple[float, str]]:

@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 from scipy.linalg import solve_triangular
 from scipy.special import log_softmax, softmax
+from skill_helpers.splits import inner_folds
 
 # How much of the covariance all classes share, and how far it is pulled towards its diagonal.
 SHRINKAGES = [(1.0, 0.02), (1.0, 0.4), (0.5, 0.1), (0.05, 0.01), (0.05, 1.0)]
@@ -63,13 +64,11 @@ class Discriminant:
         numbers = X[self.ctx["numeric"]]
         self.mean, self.spread = numbers.mean(), numbers.std().replace(0, 1)
         Z, self.prior = self.numbers(X), np.log(np.bincount(y) / len(y))
-        fold = np.random.default_rng(self.ctx["seed"]).permutation(len(y)) % 4
-        fold[np.unique(y, return_index=True)[1]] = -1  # Every class stays in every inner fit.
         losses = np.zeros((len(SHRINKAGES), len(TEMPERATURES)))
-        for held in (fold == k for k in range(4 if len(y) < 2000 else 1) if (fold == k).any()):
-            tables = self.level_evidence(X[~held], y[~held])
+        for kept, held in inner_folds(self.ctx, X.index, 4, y)[: 4 if len(y) < 2000 else 1]:
+            tables = self.level_evidence(X[kept], y[kept])
             for i, shrinkage in enumerate(SHRINKAGES):
-                evidence = self.evidence(X[held], clouds(Z[~held], y[~held], *shrinkage), tables)
+                evidence = self.evidence(X[held], clouds(Z[kept], y[kept], *shrinkage), tables)
                 for j, temperature in enumerate(TEMPERATURES):
                     logs = log_softmax(temperature * evidence + self.prior, axis=1)
                     losses[i, j] -= np.maximum(logs[np.arange(held.sum()), y[held]], -8).sum()

@@ -5,25 +5,9 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from skill_helpers.columns import coordinate_pairs, on_globe
+from skill_helpers.screening import some_rows
 from sklearn.cluster import KMeans
-
-
-def some_rows(X: pd.DataFrame, ctx: dict[str, Any], limit: int) -> np.ndarray:
-    return np.sort(np.random.default_rng(ctx["seed"]).permutation(len(X))[:limit])
-
-
-def coordinate_pairs(ctx: dict[str, Any]) -> list[tuple[str, str]]:
-    """The (latitude, longitude) columns that the profiler found."""
-    found = ctx["challenges"].get("coordinates", [])
-    pairs = zip(found[::2], found[1::2], strict=False)
-    return [pair for pair in pairs if set(pair) <= set(ctx["numeric"])][:3]
-
-
-def on_globe(X: pd.DataFrame, pair: tuple[str, str]) -> np.ndarray:
-    """Points in kilometres from the Earth's centre: straight lines are right at any latitude."""
-    latitude, longitude = np.radians(X[list(pair)].to_numpy()).T
-    flat = np.cos(latitude)
-    return 6371 * np.column_stack([flat * np.cos(longitude), flat * np.sin(longitude), np.sin(latitude)])
 
 
 class DistanceToCentres:

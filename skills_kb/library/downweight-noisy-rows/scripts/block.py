@@ -5,6 +5,7 @@ from typing import Any
 import lightgbm as lgb
 import numpy as np
 import pandas as pd
+from skill_helpers.splits import inner_folds
 
 SUSPECT_WEIGHT = 0.05
 
@@ -29,10 +30,9 @@ class DownweightNoise:
             "force_col_wise": True,
             "verbose": -1,
         }
-        fold = np.random.default_rng(ctx["seed"]).permutation(len(y)) % 3
         found = np.zeros((len(y), classes) if classes else len(y))
-        for held in (fold == k for k in range(3)):
-            model = lgb.train(params, lgb.Dataset(table[~held], y[~held]), 25 if classes else 50)
+        for kept, held in inner_folds(ctx, X.index, 3):
+            model = lgb.train(params, lgb.Dataset(table[kept], y[kept]), 25 if classes else 50)
             found[held] = model.predict(table[held], num_threads=ctx["threads"])
         return found
 

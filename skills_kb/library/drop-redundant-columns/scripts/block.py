@@ -4,10 +4,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-
-
-def some_rows(X: pd.DataFrame, ctx: dict[str, Any], limit: int) -> np.ndarray:
-    return np.sort(np.random.default_rng(ctx["seed"]).permutation(len(X))[:limit])
+from skill_helpers.screening import some_rows
 
 
 class DropRedundant:

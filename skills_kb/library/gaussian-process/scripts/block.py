@@ -6,15 +6,10 @@ import numpy as np
 from scipy.linalg import cho_factor, cho_solve, lapack
 from scipy.optimize import minimize
 from scipy.special import softmax
+from skill_helpers.encoders import scaled_encoder
 from sklearn.base import BaseEstimator
-from sklearn.compose import ColumnTransformer
 from sklearn.dummy import DummyClassifier, DummyRegressor
-from sklearn.impute import SimpleImputer
 from sklearn.pipeline import make_pipeline
-from sklearn.preprocessing import (
-    OneHotEncoder,
-    StandardScaler,
-)
 
 TUNING_ROWS = 300
 EXACT_ROWS = 2400
@@ -111,12 +106,5 @@ class GaussianProcess(BaseEstimator):
 def build(ctx: dict[str, Any]) -> Any:
     if not ctx["numeric"] + ctx["categorical"]:
         return DummyClassifier() if ctx["n_classes"] else DummyRegressor()
-    numbers = make_pipeline(
-        SimpleImputer(strategy="median", add_indicator=True, keep_empty_features=True), StandardScaler()
-    )
-    categories = OneHotEncoder(handle_unknown="ignore", max_categories=20)
-    encode = ColumnTransformer(
-        [("numbers", numbers, ctx["numeric"]), ("categories", categories, ctx["categorical"])],
-        sparse_threshold=0,
-    )
+    encode = scaled_encoder(ctx, max_categories=20)
     return make_pipeline(encode, GaussianProcess(ctx["n_classes"], ctx["seed"]))

@@ -2,51 +2,18 @@
 
 from typing import Any
 
-import lightgbm as lgb
 import numpy as np
 import pandas as pd
-
-
-def boost(
-    table: pd.DataFrame, y: np.ndarray, weight: np.ndarray, ctx: dict[str, Any], **loss: Any
-) -> lgb.Booster:
-    """A held-out fifth of the rows sets the number of trees; then all rows are fitted."""
-    params = {
-        "learning_rate": 0.08,
-        "num_leaves": 10 if len(y) < 2000 else 31,
-        "min_data_in_leaf": int(np.clip(len(y) // 40, 2, 20)),
-        "min_data_per_group": int(np.clip(len(y) // 100, 5, 100)),
-        "feature_fraction": 1.0 if table.shape[1] < 8 else 0.8,
-        "lambda_l2": 1.0,
-        "seed": ctx["seed"],
-        "num_threads": ctx["threads"],
-        "deterministic": True,
-        "force_col_wise": True,
-        "verbose": -1,
-        **loss,
-    }
-    rounds, held = 50, np.random.default_rng(ctx["seed"]).permutation(len(y)) % 5 == 0
-    if len(y) >= 60 and np.ptp(y[~held]) and np.ptp(y[held]):
-        train, valid = (lgb.Dataset(table[rows], y[rows], weight=weight[rows]) for rows in (~held, held))
-        stop = lgb.early_stopping(25, verbose=False, min_delta=1e-5)
-        most = max(60, int(800 * ctx["effort"]))
-        rounds = lgb.train(params, train, most, valid_sets=[valid], callbacks=[stop]).best_iteration
-    return lgb.train(params, lgb.Dataset(table, y, weight=weight), max(10, int(1.1 * rounds)))
+from skill_helpers.boosting import boost, booster_table
 
 
 class Hurdle:
     def __init__(self, ctx: dict[str, Any]) -> None:
         self.ctx = ctx
 
-    def table(self, X: pd.DataFrame) -> pd.DataFrame:
-        """Columns go by position, because LightGBM refuses some characters in names."""
-        table = X[self.ctx["numeric"] + self.ctx["categorical"]].copy()
-        table.insert(0, None, 0.0)  # LightGBM needs at least one column.
-        return table.set_axis([f"c{n}" for n in range(table.shape[1])], axis=1)
-
     def fit(self, X: pd.DataFrame, y: np.ndarray, sample_weight: np.ndarray | None = None) -> "Hurdle":
         weight = np.ones(len(y)) if sample_weight is None else sample_weight
-        table, some = self.table(X), y != 0
+        table, some = booster_table(X, self.ctx), y != 0
         self.scale = np.abs(y[some]).mean() if some.any() else 0.0
         self.whether = self.amount = None
         if 0 < some.sum() < len(y):
@@ -58,7 +25,7 @@ class Hurdle:
         return self
 
     def predict(self, X: pd.DataFrame) -> np.ndarray:
-        table, threads = self.table(X), self.ctx["threads"]
+        table, threads = booster_table(X, self.ctx), self.ctx["threads"]
         chance = self.whether.predict(table, num_threads=threads) if self.whether else np.ones(len(X))
         amount = self.scale * self.amount.predict(table, num_threads=threads) if self.amount else self.usual
         return amount * (chance > 0.5 if self.ctx["metric"] == "mae" else chance)

@@ -4,16 +4,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-
-
-def some_rows(X: pd.DataFrame, ctx: dict[str, Any], limit: int) -> np.ndarray:
-    return np.sort(np.random.default_rng(ctx["seed"]).permutation(len(X))[:limit])
-
-
-def largest_categories(X: pd.DataFrame, ctx: dict[str, Any], limit: int) -> list[str]:
-    """The categorical columns with the most levels, leaving out those whose values hardly repeat."""
-    sizes = X[ctx["categorical"]].nunique().astype(int)
-    return list(sizes[sizes.between(3, len(X) / 2)].nlargest(limit).index)
+from skill_helpers.screening import largest_categories, some_rows
 
 
 class ImputeWithinGroup:

@@ -5,24 +5,11 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from skill_helpers.screening import target_columns
+from skill_helpers.splits import inner_folds
 
 # Interpolation must leave this share of the error of the group's mean, and of the column alone.
 WORTH_ADDING = 0.6
-
-
-def target_columns(y: np.ndarray, ctx: dict[str, Any]) -> np.ndarray:
-    """The target itself, or an indicator for each of the commonest classes."""
-    if not ctx["n_classes"]:
-        return y[:, None]
-    commonest = np.argsort(-np.bincount(y.astype(int)), kind="stable")
-    return (y[:, None] == commonest[: 1 if ctx["n_classes"] == 2 else 4]).astype(float)
-
-
-def inner_folds(X: pd.DataFrame, ctx: dict[str, Any], count: int) -> list[np.ndarray]:
-    """Masks of held-out rows. A group stays together, as it does in validation."""
-    unit = pd.factorize(X[ctx["group"]])[0] + 1 if ctx["group"] in X else np.arange(len(X))
-    fold = np.random.default_rng(ctx["seed"]).permutation(unit.max() + 1)[unit] % count
-    return [held for held in (fold == k for k in range(count)) if 0 < held.sum() < len(X)]
 
 
 def between(known: np.ndarray, Y: np.ndarray, wanted: np.ndarray) -> np.ndarray:
@@ -41,10 +28,10 @@ def between(known: np.ndarray, Y: np.ndarray, wanted: np.ndarray) -> np.ndarray:
     return found
 
 
-def out_of_fold(places: np.ndarray, Y: np.ndarray, folds: list[np.ndarray]) -> np.ndarray:
+def out_of_fold(places: np.ndarray, Y: np.ndarray, folds: list[tuple[np.ndarray, np.ndarray]]) -> np.ndarray:
     found = np.full(Y.shape, np.nan)
-    for held in folds:
-        found[held] = between(places[~held], Y[~held], places[held])
+    for kept, held in folds:
+        found[held] = between(places[kept], Y[kept], places[held])
     return found
 
 
@@ -61,14 +48,14 @@ class WithinGroup:
         self.ctx = ctx
 
     def fit_transform(self, X: pd.DataFrame, y: np.ndarray) -> pd.DataFrame:
-        self.Y = target_columns(y, self.ctx)
+        self.Y = target_columns(y, self.ctx)[:, :4]
         self.keys, self.axis = self.choose(X)
         if self.axis is None:
             return X
         self.groups = pd.Index(np.unique(group_names(X, self.keys)))
         self.ends = X[self.axis].min(), X[self.axis].max()
         self.known = self.places(X)
-        return self.joined(X, out_of_fold(self.known, self.Y, inner_folds(X, self.ctx, 20)))
+        return self.joined(X, out_of_fold(self.known, self.Y, inner_folds(self.ctx, X, 20)))
 
     def transform(self, X: pd.DataFrame) -> pd.DataFrame:
         return X if self.axis is None else self.joined(X, between(self.known, self.Y, self.places(X)))
@@ -83,18 +70,18 @@ class WithinGroup:
     def choose(self, X: pd.DataFrame) -> tuple[tuple[str, ...], str | None]:
         rows = np.random.default_rng(self.ctx["seed"]).permutation(len(X))[:20_000]
         X, Y = X.iloc[rows], pd.DataFrame(self.Y[rows]).rank(pct=True).to_numpy()
-        Y, held = Y - Y.mean(axis=0), inner_folds(X, self.ctx, 4)[: 4 if len(X) < 3000 else 1]
+        Y, folds = Y - Y.mean(axis=0), inner_folds(self.ctx, X, 4)[: 4 if len(X) < 3000 else 1]
         sizes = X[self.ctx["categorical"]].nunique().astype(int)
         names = list(sizes[(sizes > 1) & (sizes <= len(X) / 3)].nlargest(4).index)
         # An axis repeats across entities, as years, ages and rounds do.
         sizes = X[self.ctx["numeric"]].nunique().astype(int)
         axes = list(sizes[(sizes > 3) & (sizes <= len(X) / 3)].nsmallest(8).index)
-        if not (names and axes and held):
+        if not (names and axes and folds):
             return (), None
-        scored = np.any(held, axis=0)
+        scored = np.any([held for _, held in folds], axis=0)
 
         def error(places: np.ndarray) -> float:
-            return float(((np.nan_to_num(out_of_fold(places, Y, held)) - Y)[scored] ** 2).sum())
+            return float(((np.nan_to_num(out_of_fold(places, Y, folds)) - Y)[scored] ** 2).sum())
 
         along = {axis: fraction(X[axis], X[axis].min(), X[axis].max()) for axis in axes}
         keys = [*combinations(names, 1), *combinations(names, 2)]

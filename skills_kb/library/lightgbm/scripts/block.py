@@ -5,11 +5,12 @@ from typing import Any
 import lightgbm as lgb
 import numpy as np
 import pandas as pd
+from skill_helpers.splits import holdout
 
 
 class Boosting:
     def __init__(self, ctx: dict[str, Any]) -> None:
-        rows, self.classes = ctx["rows"], ctx["n_classes"]
+        self.ctx, rows, self.classes = ctx, ctx["rows"], ctx["n_classes"]
         self.columns = ctx["numeric"] + ctx["categorical"]
         self.rounds = max(60, int(1000 * ctx["effort"]))
         objective = "l1" if ctx["metric"] == "mae" else "l2"
@@ -50,12 +51,8 @@ class Boosting:
             self.booster = lgb.train(self.params, data, 60)
             return self
         small = len(y) < 5000
-        held = np.zeros(len(y), dtype=bool)
-        order = np.random.default_rng(self.params["seed"]).permutation(len(y))
-        held[order[: len(y) // 5 if small else min(len(y) // 12, 20_000)]] = True
-        if self.classes:
-            held[np.unique(y, return_index=True)[1]] = False  # Every class stays learnable.
-        train, valid = (data.subset(np.flatnonzero(rows).tolist()) for rows in (~held, held))
+        split = holdout(self.ctx, X, len(y) // 5 if small else min(len(y) // 12, 20_000), y)
+        train, valid = (data.subset(np.flatnonzero(rows).tolist()) for rows in split)
         stop = lgb.early_stopping(25, verbose=False, min_delta=1e-4 if self.classes else 1e-6)
         self.booster = lgb.train(self.params, train, self.rounds, valid_sets=[valid], callbacks=[stop])
         if small:

@@ -5,15 +5,11 @@ from typing import Any
 import lightgbm as lgb
 import numpy as np
 import pandas as pd
-from sklearn.compose import ColumnTransformer
+from skill_helpers.encoders import scaled_encoder
+from skill_helpers.splits import holdout
 from sklearn.dummy import DummyRegressor
-from sklearn.impute import SimpleImputer
 from sklearn.linear_model import RidgeCV
 from sklearn.pipeline import make_pipeline
-from sklearn.preprocessing import (
-    OneHotEncoder,
-    StandardScaler,
-)
 
 
 class LinearThenBoosting:
@@ -46,8 +42,7 @@ class LinearThenBoosting:
         if len(y) < 300:
             self.trees = lgb.train(params, data, 40)
             return self
-        held = np.random.default_rng(ctx["seed"]).random(len(y)) < 0.1
-        train, valid = (data.subset(np.flatnonzero(rows).tolist()) for rows in (~held, held))
+        train, valid = (data.subset(np.flatnonzero(rows).tolist()) for rows in holdout(ctx, X, 0.1))
         stop = lgb.early_stopping(25, verbose=False)
         self.trees = lgb.train(params, train, rounds, valid_sets=[valid], callbacks=[stop])
         return self
@@ -60,12 +55,5 @@ class LinearThenBoosting:
 def build(ctx: dict[str, Any]) -> Any:
     if not ctx["numeric"] + ctx["categorical"]:
         return DummyRegressor()
-    numbers = make_pipeline(
-        SimpleImputer(strategy="median", add_indicator=True, keep_empty_features=True), StandardScaler()
-    )
-    categories = OneHotEncoder(handle_unknown="ignore", min_frequency=3, max_categories=40)
-    encode = ColumnTransformer(
-        [("numbers", numbers, ctx["numeric"]), ("categories", categories, ctx["categorical"])],
-        sparse_threshold=0,
-    )
+    encode = scaled_encoder(ctx, min_frequency=3, max_categories=40)
     return LinearThenBoosting(ctx, make_pipeline(encode, RidgeCV(np.logspace(-4, 4, 9))))

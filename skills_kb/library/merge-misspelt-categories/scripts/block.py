@@ -1,16 +1,11 @@
 """Replace rare labels by the frequent label that they closely resemble."""
 
-from collections.abc import Callable
 from difflib import get_close_matches
 from typing import Any
 
 import numpy as np
 import pandas as pd
-
-
-def per_value(column: pd.Series, function: Callable[[str], Any]) -> pd.Series:
-    """Call a function once for each distinct string."""
-    return column.map({text: function(text) for text in column.dropna().unique()})
+from skill_helpers.columns import per_value
 
 
 def corrected(text: str, common: list[str]) -> str:

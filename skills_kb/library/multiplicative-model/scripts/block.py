@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 from scipy.sparse.linalg import cg
+from skill_helpers.splits import inner_folds
 from sklearn.preprocessing import OneHotEncoder
 
 
@@ -72,31 +73,32 @@ class Multiplicative:
         self.limits = logs.min() - 1, logs.max() + 0.7
         self.learn_columns(X)
         design, trend = self.design(X), np.full(len(y), logs.mean())
-        part = np.random.default_rng(self.ctx["seed"]).permutation(len(y)) % 4
+        folds = inner_folds(self.ctx, X.index, 4)
 
         self.level = logs.mean()
         left = logs - self.level
-        parts = [moments(design[part == k], left[part == k], weight[part == k]) for k in range(4)]
-        products, sums = (sum(each) for each in zip(*parts, strict=True))
+        products, sums = moments(design, left, weight)
+        # Taking away the rows that a fold does not fit is cheaper than summing those that it does.
+        unfitted = [moments(design[~kept], left[~kept], weight[~kept]) for kept, _ in folds]
 
         def unseen(k: int, alpha: float) -> np.ndarray:
-            return design[part == k] @ ridge(products - parts[k][0], sums - parts[k][1], alpha)
+            return design[folds[k][1]] @ ridge(products - unfitted[k][0], sums - unfitted[k][1], alpha)
 
         alpha = 1.0
         if len(y) >= 20:
-            alpha = min((0.02, 0.4, 5, 60), key=lambda alpha: np.var(unseen(0, alpha) - left[part == 0]))
+            alpha = min((0.02, 0.4, 5, 60), key=lambda alpha: np.var(unseen(0, alpha) - left[folds[0][1]]))
             # The trees must learn what the line misses on rows that it has not seen.
-            for k in range(4):
-                trend[part == k] += unseen(k, alpha)
+            for k, (_, held) in enumerate(folds):
+                trend[held] += unseen(k, alpha)
         self.slopes = ridge(products, sums, alpha)
-        self.trees = self.boost(self.table(X, trend), logs - trend, weight, part == 0)
+        self.trees = self.boost(self.table(X, trend), logs - trend, weight, folds)
         # The mean of a product is above the product of the means.
         fitted = np.exp(np.clip(trend + self.trees.predict(self.table(X, trend)), *self.limits))
         self.factor = float(np.clip(weight @ (y + self.offset) / (weight @ fitted), 0.8, 1.5))
         return self
 
     def boost(
-        self, table: pd.DataFrame, left: np.ndarray, weight: np.ndarray, held: np.ndarray
+        self, table: pd.DataFrame, left: np.ndarray, weight: np.ndarray, folds: list[Any]
     ) -> lgb.Booster:
         rounds = max(40, int(400 * self.ctx["effort"]))
         params = {
@@ -113,7 +115,7 @@ class Multiplicative:
         data = lgb.Dataset(table, left, weight=weight, params=params)
         if len(left) < 40:
             return lgb.train(params, data, 5)
-        train, valid = (data.subset(np.flatnonzero(rows).tolist()) for rows in (~held, held))
+        train, valid = (data.subset(np.flatnonzero(rows).tolist()) for rows in folds[0])
         stop = lgb.early_stopping(20, verbose=False)
         trial = lgb.train(params, train, rounds, valid_sets=[valid], callbacks=[stop])
         return lgb.train(params, data, trial.best_iteration)

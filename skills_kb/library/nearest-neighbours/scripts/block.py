@@ -3,17 +3,12 @@
 from typing import Any
 
 import numpy as np
+from skill_helpers.encoders import scaled_encoder
 from sklearn.base import BaseEstimator
-from sklearn.compose import ColumnTransformer
 from sklearn.dummy import DummyClassifier, DummyRegressor
 from sklearn.ensemble import ExtraTreesClassifier, ExtraTreesRegressor
-from sklearn.impute import SimpleImputer
 from sklearn.neighbors import KNeighborsClassifier, KNeighborsRegressor
 from sklearn.pipeline import make_pipeline
-from sklearn.preprocessing import (
-    OneHotEncoder,
-    StandardScaler,
-)
 
 
 class ImportanceScaler(BaseEstimator):
@@ -32,14 +27,7 @@ class ImportanceScaler(BaseEstimator):
 def build(ctx: dict[str, Any]) -> Any:
     if not ctx["numeric"] + ctx["categorical"]:
         return DummyClassifier() if ctx["n_classes"] else DummyRegressor()
-    numbers = make_pipeline(
-        SimpleImputer(strategy="median", add_indicator=True, keep_empty_features=True), StandardScaler()
-    )
-    categories = OneHotEncoder(handle_unknown="ignore", max_categories=30)
-    encode = ColumnTransformer(
-        [("numbers", numbers, ctx["numeric"]), ("categories", categories, ctx["categorical"])],
-        sparse_threshold=0,
-    )
+    encode = scaled_encoder(ctx, max_categories=30)
     forest = ExtraTreesClassifier if ctx["n_classes"] else ExtraTreesRegressor
     scaler = ImportanceScaler(forest(20, min_samples_leaf=3, max_features=0.5, random_state=ctx["seed"]))
     kind = KNeighborsClassifier if ctx["n_classes"] else KNeighborsRegressor

@@ -4,25 +4,8 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-
-
-def target_columns(y: np.ndarray, ctx: dict[str, Any]) -> np.ndarray:
-    """The target itself, or an indicator for each of the commonest classes."""
-    if not ctx["n_classes"]:
-        return y[:, None]
-    commonest = np.argsort(-np.bincount(y.astype(int)), kind="stable")
-    return (y[:, None] == commonest[: 1 if ctx["n_classes"] == 2 else 8]).astype(float)
-
-
-def inner_folds(X: pd.DataFrame, ctx: dict[str, Any], count: int) -> list[np.ndarray]:
-    """Masks of held-out rows. A group stays together, as it does in validation."""
-    unit = pd.factorize(X[ctx["group"]])[0] + 1 if ctx["group"] in X else np.arange(len(X))
-    fold = np.random.default_rng(ctx["seed"]).permutation(unit.max() + 1)[unit] % count
-    return [held for held in (fold == k for k in range(count)) if 0 < held.sum() < len(X)]
-
-
-def some_rows(X: pd.DataFrame, ctx: dict[str, Any], limit: int) -> np.ndarray:
-    return np.sort(np.random.default_rng(ctx["seed"]).permutation(len(X))[:limit])
+from skill_helpers.screening import some_rows, target_columns
+from skill_helpers.splits import inner_folds
 
 
 class Timeline:
@@ -63,12 +46,12 @@ class Timeline:
 
 
 def out_of_fold(
-    X: pd.DataFrame, Y: np.ndarray, folds: list[np.ndarray], date: str, key: str | None
+    X: pd.DataFrame, Y: np.ndarray, folds: list[tuple[np.ndarray, np.ndarray]], date: str, key: str | None
 ) -> np.ndarray:
     X, found = X[[date, key] if key else [date]], np.full((len(X), 4, Y.shape[1]), np.nan)
-    for held in folds:
-        if X[date][~held].notna().any():
-            found[held] = Timeline(X[~held], Y[~held], date, key).look_up(X[held])
+    for kept, held in folds:
+        if X[date][kept].notna().any():
+            found[held] = Timeline(X[kept], Y[kept], date, key).look_up(X[held])
     return found
 
 
@@ -77,7 +60,7 @@ class NeighboursInTime:
         self.ctx = ctx
 
     def fit_transform(self, X: pd.DataFrame, y: np.ndarray) -> pd.DataFrame:
-        Y, folds = target_columns(y, self.ctx)[:, :4], inner_folds(X, self.ctx, 10)
+        Y, folds = target_columns(y, self.ctx)[:, :4], inner_folds(self.ctx, X, 10)
         rows = some_rows(X, self.ctx, 20_000)
         chosen = self.choose(X.iloc[rows], Y[rows])
         self.timelines = [Timeline(X, Y, date, key) for date, key in chosen]
@@ -89,7 +72,7 @@ class NeighboursInTime:
     def choose(self, X: pd.DataFrame, Y: np.ndarray) -> list[tuple[str, str | None]]:
         dates = [name for name in self.ctx["dates"] if X[name].nunique() > 2][:3]
         keys = [name for name in self.ctx["categorical"] if 2 <= X[name].nunique() <= len(X) / 3][:8]
-        folds, centred = inner_folds(X, self.ctx, 3), Y - Y.mean(axis=0)
+        folds, centred = inner_folds(self.ctx, X, 3), Y - Y.mean(axis=0)
 
         def error(date: str, key: str | None) -> float:
             found = np.nan_to_num(out_of_fold(X, centred, folds, date, key))

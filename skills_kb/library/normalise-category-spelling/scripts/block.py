@@ -2,16 +2,11 @@
 
 import re
 import unicodedata
-from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 import pandas as pd
-
-
-def per_value(column: pd.Series, function: Callable[[str], Any]) -> pd.Series:
-    """Call a function once for each distinct string."""
-    return column.map({text: function(text) for text in column.dropna().unique()})
+from skill_helpers.columns import per_value
 
 
 def normalise(text: str) -> str:

@@ -2,48 +2,16 @@
 
 from typing import Any
 
-import lightgbm as lgb
 import numpy as np
 import pandas as pd
+from skill_helpers.boosting import boost, booster_table
+from skill_helpers.splits import inner_folds
 from sklearn.linear_model import LogisticRegression, Ridge
-
-
-def boost(
-    table: pd.DataFrame, y: np.ndarray, weight: np.ndarray, ctx: dict[str, Any], **loss: Any
-) -> lgb.Booster:
-    """A held-out fifth of the rows sets the number of trees; then all rows are fitted."""
-    params = {
-        "learning_rate": 0.08,
-        "num_leaves": 10 if len(y) < 2000 else 31,
-        "min_data_in_leaf": int(np.clip(len(y) // 40, 2, 20)),
-        "min_data_per_group": int(np.clip(len(y) // 100, 5, 100)),
-        "feature_fraction": 1.0 if table.shape[1] < 8 else 0.8,
-        "lambda_l2": 1.0,
-        "seed": ctx["seed"],
-        "num_threads": ctx["threads"],
-        "deterministic": True,
-        "force_col_wise": True,
-        "verbose": -1,
-        **loss,
-    }
-    rounds, held = 50, np.random.default_rng(ctx["seed"]).permutation(len(y)) % 5 == 0
-    if len(y) >= 60 and np.ptp(y[~held]) and np.ptp(y[held]):
-        train, valid = (lgb.Dataset(table[rows], y[rows], weight=weight[rows]) for rows in (~held, held))
-        stop = lgb.early_stopping(25, verbose=False, min_delta=1e-5)
-        most = max(60, int(800 * ctx["effort"]))
-        rounds = lgb.train(params, train, most, valid_sets=[valid], callbacks=[stop]).best_iteration
-    return lgb.train(params, lgb.Dataset(table, y, weight=weight), max(10, int(1.1 * rounds)))
 
 
 class Ordinal:
     def __init__(self, ctx: dict[str, Any]) -> None:
         self.ctx = ctx
-
-    def table(self, X: pd.DataFrame) -> pd.DataFrame:
-        """Columns go by position, because LightGBM refuses some characters in names."""
-        table = X[self.ctx["numeric"] + self.ctx["categorical"]].copy()
-        table.insert(0, None, 0.0)  # LightGBM needs at least one column.
-        return table.set_axis([f"c{n}" for n in range(table.shape[1])], axis=1)
 
     def design(self, table: pd.DataFrame) -> np.ndarray:
         """Standardised numbers, and one-hot columns for the categories that have few levels."""
@@ -63,17 +31,16 @@ class Ordinal:
 
     def fit(self, X: pd.DataFrame, y: np.ndarray, sample_weight: np.ndarray | None = None) -> "Ordinal":
         weight = np.ones(len(y)) if sample_weight is None else sample_weight
-        table = self.table(X)
+        table = booster_table(X, self.ctx)
         numbers = table.select_dtypes("number")
         self.mean, self.spread = numbers.mean(), numbers.std().replace(0, 1)
         design = self.design(table)
         level = self.positions(design, y)[y].astype(float)
         level = (level - level.mean()) / level.std()
-        fold = np.random.default_rng(self.ctx["seed"]).permutation(len(y)) % 4
         self.fits, scores = [], np.zeros((len(y), 2))
-        for held in (fold == k for k in range(min(4, len(y)))):
-            trees = boost(table[~held], level[~held], weight[~held], self.ctx, objective="l2")
-            self.fits.append((trees, Ridge(3).fit(design[~held], level[~held], weight[~held])))
+        for kept, held in inner_folds(self.ctx, X.index, 4):
+            trees = boost(table[kept], level[kept], weight[kept], self.ctx, objective="l2")
+            self.fits.append((trees, Ridge(3).fit(design[kept], level[kept], weight[kept])))
             scores[held] = self.scores(self.fits[-1], table[held], design[held])
         self.blend = Ridge(positive=True).fit(scores, level)
         self.classes = LogisticRegression(C=100, max_iter=300)
@@ -84,7 +51,7 @@ class Ordinal:
         return np.c_[fit[0].predict(table, num_threads=self.ctx["threads"]), fit[1].predict(design)]
 
     def predict_proba(self, X: pd.DataFrame) -> np.ndarray:
-        table = self.table(X)
+        table = booster_table(X, self.ctx)
         design = self.design(table)
         scores = np.mean([self.scores(fit, table, design) for fit in self.fits], axis=0)
         return self.classes.predict_proba(self.blend.predict(scores)[:, None])

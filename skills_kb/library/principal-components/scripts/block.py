@@ -4,18 +4,10 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from skill_helpers.encoders import standardiser
+from skill_helpers.screening import some_rows
 from sklearn.decomposition import PCA
-from sklearn.impute import SimpleImputer
-from sklearn.pipeline import Pipeline, make_pipeline
-from sklearn.preprocessing import StandardScaler
-
-
-def some_rows(X: pd.DataFrame, ctx: dict[str, Any], limit: int) -> np.ndarray:
-    return np.sort(np.random.default_rng(ctx["seed"]).permutation(len(X))[:limit])
-
-
-def standardiser() -> Pipeline:
-    return make_pipeline(SimpleImputer(strategy="median", keep_empty_features=True), StandardScaler())
+from sklearn.pipeline import make_pipeline
 
 
 class PrincipalComponents:

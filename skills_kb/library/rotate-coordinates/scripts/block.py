@@ -4,13 +4,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-
-
-def coordinate_pairs(ctx: dict[str, Any]) -> list[tuple[str, str]]:
-    """The (latitude, longitude) columns that the profiler found."""
-    found = ctx["challenges"].get("coordinates", [])
-    pairs = zip(found[::2], found[1::2], strict=False)
-    return [pair for pair in pairs if set(pair) <= set(ctx["numeric"])][:3]
+from skill_helpers.columns import coordinate_pairs
 
 
 class RotateCoordinates:

@@ -2,38 +2,10 @@
 
 from typing import Any
 
-import lightgbm as lgb
 import numpy as np
 import pandas as pd
-
-
-def target_columns(y: np.ndarray, ctx: dict[str, Any]) -> np.ndarray:
-    """The target itself, or an indicator for each of the commonest classes."""
-    if not ctx["n_classes"]:
-        return y[:, None]
-    commonest = np.argsort(-np.bincount(y.astype(int)), kind="stable")
-    return (y[:, None] == commonest[: 1 if ctx["n_classes"] == 2 else 8]).astype(float)
-
-
-def some_rows(X: pd.DataFrame, ctx: dict[str, Any], limit: int) -> np.ndarray:
-    return np.sort(np.random.default_rng(ctx["seed"]).permutation(len(X))[:limit])
-
-
-def as_numbers(X: pd.DataFrame, ctx: dict[str, Any]) -> np.ndarray:
-    """Numbers and category codes, for a quick fit on these rows alone."""
-    codes = [pd.factorize(X[name])[0] for name in ctx["categorical"]]
-    return np.column_stack([X[ctx["numeric"]].to_numpy(dtype=float), *codes, np.zeros(len(X))])
-
-
-def quick_trees(Z: np.ndarray, y: np.ndarray, ctx: dict[str, Any]) -> lgb.Booster:
-    params = {"learning_rate": 0.15, "num_leaves": 12, "min_data_in_leaf": 10, "max_bin": 63, "verbose": -1}
-    fixed = {
-        "seed": ctx["seed"],
-        "num_threads": ctx["threads"],
-        "deterministic": True,
-        "force_col_wise": True,
-    }
-    return lgb.train(params | fixed, lgb.Dataset(Z, y), 50)
+from skill_helpers.boosting import as_numbers, quick_trees
+from skill_helpers.screening import some_rows, target_columns
 
 
 class SelectByImportance:

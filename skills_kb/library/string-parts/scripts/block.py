@@ -1,18 +1,13 @@
 """Add the leading and trailing token of strings, where these group many values together."""
 
 import re
-from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 import pandas as pd
+from skill_helpers.columns import per_value
 
 TOKEN = re.compile(r"[^\W\d_]+|\d+")
-
-
-def per_value(column: pd.Series, function: Callable[[str], Any]) -> pd.Series:
-    """Call a function once for each distinct string."""
-    return column.map({text: function(text) for text in column.dropna().unique()})
 
 
 def part_of(column: pd.Series, position: int) -> pd.Series:

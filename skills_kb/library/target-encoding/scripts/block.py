@@ -4,21 +4,8 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-
-
-def target_columns(y: np.ndarray, ctx: dict[str, Any]) -> np.ndarray:
-    """The target itself, or an indicator for each of the commonest classes."""
-    if not ctx["n_classes"]:
-        return y[:, None]
-    commonest = np.argsort(-np.bincount(y.astype(int)), kind="stable")
-    return (y[:, None] == commonest[: 1 if ctx["n_classes"] == 2 else 8]).astype(float)
-
-
-def inner_folds(X: pd.DataFrame, ctx: dict[str, Any], count: int) -> list[np.ndarray]:
-    """Masks of held-out rows. A group stays together, as it does in validation."""
-    unit = pd.factorize(X[ctx["group"]])[0] + 1 if ctx["group"] in X else np.arange(len(X))
-    fold = np.random.default_rng(ctx["seed"]).permutation(unit.max() + 1)[unit] % count
-    return [held for held in (fold == k for k in range(count)) if 0 < held.sum() < len(X)]
+from skill_helpers.screening import target_columns
+from skill_helpers.splits import inner_folds
 
 
 def level_means(codes: np.ndarray, y: np.ndarray, levels: int) -> np.ndarray:
@@ -42,15 +29,15 @@ class TargetEncoding:
         sizes = sizes[(sizes > 4) & (sizes.index != self.ctx["group"])].nlargest(20)
         # Left in, the largest columns would still let trees memorise their rare levels.
         self.replaced = [] if self.ctx["params"].get("keep") else list(sizes.index[sizes > 40])
-        Y, folds = target_columns(y, self.ctx), inner_folds(X, self.ctx, 5)
+        Y, folds = target_columns(y, self.ctx), inner_folds(self.ctx, X, 5)
         self.tables, new = [], {}
         for name in sizes.index:
             codes, levels = pd.factorize(X[name].fillna(""))
             for k, target in enumerate(Y.T):
                 label = f"{name}__target_{k}"
                 new[label] = np.full(len(X), target.mean())
-                for held in folds:
-                    new[label][held] = level_means(codes[~held], target[~held], len(levels))[codes[held]]
+                for kept, held in folds:
+                    new[label][held] = level_means(codes[kept], target[kept], len(levels))[codes[held]]
                 self.tables.append((name, label, levels, level_means(codes, target, len(levels))))
         return X.drop(columns=self.replaced).join(pd.DataFrame(new, index=X.index))
 

@@ -4,21 +4,10 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from skill_helpers.screening import largest_categories
+from skill_helpers.splits import inner_folds
 
 SHARES = [0.2, 0.5, 0.8]
-
-
-def inner_folds(X: pd.DataFrame, ctx: dict[str, Any], count: int) -> list[np.ndarray]:
-    """Masks of held-out rows. A group stays together, as it does in validation."""
-    unit = pd.factorize(X[ctx["group"]])[0] + 1 if ctx["group"] in X else np.arange(len(X))
-    fold = np.random.default_rng(ctx["seed"]).permutation(unit.max() + 1)[unit] % count
-    return [held for held in (fold == k for k in range(count)) if 0 < held.sum() < len(X)]
-
-
-def largest_categories(X: pd.DataFrame, ctx: dict[str, Any], limit: int) -> list[str]:
-    """The categorical columns with the most levels, leaving out those whose values hardly repeat."""
-    sizes = X[ctx["categorical"]].nunique().astype(int)
-    return list(sizes[sizes.between(3, len(X) / 2)].nlargest(limit).index)
 
 
 def quantiles(known: pd.Series, y: np.ndarray, column: pd.Series) -> np.ndarray:
@@ -36,8 +25,8 @@ class QuantileEncoding:
         self.known, self.y = X[largest_categories(X, self.ctx, 4)], y
         for name, column in self.known.items():
             found = np.full((len(X), len(SHARES)), np.nan)
-            for held in inner_folds(X, self.ctx, 5):
-                found[held] = quantiles(column[~held], y[~held], column[held])
+            for kept, held in inner_folds(self.ctx, X, 5):
+                found[held] = quantiles(column[kept], y[kept], column[held])
             X = X.join(pd.DataFrame(found, columns=SHARES).add_prefix(f"{name}__quantile_"))
         return X
 

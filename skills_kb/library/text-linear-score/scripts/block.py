@@ -5,27 +5,10 @@ from typing import Any
 import numpy as np
 import pandas as pd
 from scipy import sparse
+from skill_helpers.screening import some_rows, target_columns
+from skill_helpers.splits import inner_folds
 from sklearn.feature_extraction.text import TfidfVectorizer
 from sklearn.linear_model import Ridge
-
-
-def target_columns(y: np.ndarray, ctx: dict[str, Any]) -> np.ndarray:
-    """The target itself, or an indicator for each of the commonest classes."""
-    if not ctx["n_classes"]:
-        return y[:, None]
-    commonest = np.argsort(-np.bincount(y.astype(int)), kind="stable")
-    return (y[:, None] == commonest[: 1 if ctx["n_classes"] == 2 else 8]).astype(float)
-
-
-def inner_folds(X: pd.DataFrame, ctx: dict[str, Any], count: int) -> list[np.ndarray]:
-    """Masks of held-out rows. A group stays together, as it does in validation."""
-    unit = pd.factorize(X[ctx["group"]])[0] + 1 if ctx["group"] in X else np.arange(len(X))
-    fold = np.random.default_rng(ctx["seed"]).permutation(unit.max() + 1)[unit] % count
-    return [held for held in (fold == k for k in range(count)) if 0 < held.sum() < len(X)]
-
-
-def some_rows(X: pd.DataFrame, ctx: dict[str, Any], limit: int) -> np.ndarray:
-    return np.sort(np.random.default_rng(ctx["seed"]).permutation(len(X))[:limit])
 
 
 class TextScore:
@@ -44,8 +27,8 @@ class TextScore:
             return X
         matrix, Y = self.matrix(X), target_columns(y, self.ctx)
         scores = np.zeros(Y.shape)
-        for held in inner_folds(X, self.ctx, 5):
-            scores[held] = self.ridge(matrix[~held], Y[~held]).predict(matrix[held]).reshape(held.sum(), -1)
+        for kept, held in inner_folds(self.ctx, X, 5):
+            scores[held] = self.ridge(matrix[kept], Y[kept]).predict(matrix[held]).reshape(held.sum(), -1)
         self.model = self.ridge(matrix, Y)
         return self.joined(X, scores)
 

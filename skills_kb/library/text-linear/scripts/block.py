@@ -8,11 +8,7 @@ from sklearn.feature_extraction.text import TfidfVectorizer
 from sklearn.impute import SimpleImputer
 from sklearn.linear_model import LogisticRegression, Ridge
 from sklearn.pipeline import make_pipeline
-from sklearn.preprocessing import (
-    FunctionTransformer,
-    OneHotEncoder,
-    QuantileTransformer,
-)
+from sklearn.preprocessing import FunctionTransformer, OneHotEncoder, QuantileTransformer
 
 
 def documents(column: pd.Series) -> pd.Series:

@@ -4,12 +4,9 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from skill_helpers.screening import some_rows
 from sklearn.decomposition import TruncatedSVD
 from sklearn.feature_extraction.text import TfidfVectorizer
-
-
-def some_rows(X: pd.DataFrame, ctx: dict[str, Any], limit: int) -> np.ndarray:
-    return np.sort(np.random.default_rng(ctx["seed"]).permutation(len(X))[:limit])
 
 
 class TextSvd:

@@ -1,19 +1,10 @@
 """Add the slope, end changes and volatility of each family of numbered columns."""
 
-import re
 from typing import Any
 
 import numpy as np
 import pandas as pd
-
-
-def column_families(names: list[str]) -> dict[str, list[str]]:
-    """Columns whose names differ only in a number, in the order of that number."""
-    families: dict[str, list[tuple[int, str]]] = {}
-    for name in names:
-        if found := re.fullmatch(r"(.*?)(\d+)(\D*)", name):
-            families.setdefault(f"{found[1]}#{found[3]}", []).append((int(found[2]), name))
-    return {stem: [name for _, name in sorted(found)] for stem, found in families.items() if len(found) > 2}
+from skill_helpers.columns import column_families
 
 
 class TrendAcrossColumns:

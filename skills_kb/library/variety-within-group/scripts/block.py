@@ -5,12 +5,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-
-
-def largest_categories(X: pd.DataFrame, ctx: dict[str, Any], limit: int) -> list[str]:
-    """The categorical columns with the most levels, leaving out those whose values hardly repeat."""
-    sizes = X[ctx["categorical"]].nunique().astype(int)
-    return list(sizes[sizes.between(3, len(X) / 2)].nlargest(limit).index)
+from skill_helpers.screening import largest_categories
 
 
 class VarietyWithinGroup:
