@@ -58,6 +58,9 @@ class Costs:
                     return trial.fold_seconds + (self.stated(task, added) * self.pace(task) if added else 0)
         return (JOB_SECONDS + self.stated(task, pipeline.blocks)) * self.pace(task)
 
+    def measured_fold(self, task: Task, trial: Trial) -> float:
+        return trial.fold_seconds if self.measures else self.fold_seconds(task, trial.pipeline)
+
     def waves(self, task: Task) -> float:
         """How many folds' time a full trial takes while other trials keep the remaining slots busy."""
         return max(1, len(task.folds) / self.run.sandbox.slots)
@@ -70,12 +73,11 @@ class Costs:
         traits = [block.traits for block in trial.pipeline.blocks]
         if any(task.total_rows > (each.max_rows or task.total_rows) for each in traits):
             return np.inf
-        one = trial.fold_seconds if self.measures else self.fold_seconds(task, trial.pipeline)
         growth = max([1.0, *(each.cost_growth for each in traits)])
         scale = (task.total_rows / np.mean([len(fold.train) for fold in task.folds])) ** growth
         threaded = task.sampled and trial.pipeline.model.traits.threaded
         speed = (self.run.cores / self.run.threads if threaded else 1) ** THREAD_SPEEDUP
-        return float(FINAL_MARGIN * one * scale / speed)
+        return float(FINAL_MARGIN * self.measured_fold(task, trial) * scale / speed)
 
     def final_span(self, task: Task, trials: Sequence[Trial]) -> float:
         """Wall time to fit all of these on all rows."""

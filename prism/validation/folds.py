@@ -1,7 +1,10 @@
-"""Folds, and how rows are dealt out to them at random."""
+"""Folds, and how rows are dealt out to them."""
 
 from __future__ import annotations
 
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -14,18 +17,41 @@ class Fold(NamedTuple):
     valid: np.ndarray
 
 
-class Split(NamedTuple):
-    """A task's outer folds, and a phrase that describes them."""
+@dataclass(frozen=True)
+class Split:
+    """A task's outer folds. `method` describes them, and `kind` is its one word for run.json.
+
+    `spare` are further folds that the search could not afford. Folds by time have their `periods`.
+    """
 
     folds: list[Fold]
-    description: str
+    method: str
+    kind: str = "other"
+    spare: Sequence[Fold] = ()
+    periods: Sequence[dict[str, str]] = ()
+
+    @property
+    def description(self) -> str:
+        return self.method + (f", on {len(self.folds)} of the folds" if self.spare else "")
+
+    def widened(self, count: int) -> Split:
+        return replace(self, folds=[*self.folds, *self.spare[:count]], spare=self.spare[count:])
+
+
+def chained(times: np.ndarray, parts: int) -> list[Fold]:
+    """Stretches of time, each with all that came before it to learn from. The first stretch has no fold."""
+    times = np.nan_to_num(times, nan=-np.inf)
+    starts = np.unique(np.quantile(times, np.arange(1, parts + 1) / (parts + 1), method="higher"))
+    edges = pairwise([*starts[starts > times.min()], np.inf])
+    return [Fold(np.flatnonzero(times < a), np.flatnonzero((times >= a) & (times < b))) for a, b in edges]
 
 
 def dealt(units: np.ndarray, parts: int, seed: int) -> list[Fold]:
     """Random folds in which positions with the same unit stay together."""
     units = np.unique(units, return_inverse=True)[1]
     part = np.random.default_rng(seed).permutation(units.max() + 1)[units] % parts
-    return [Fold(np.flatnonzero(part != held), np.flatnonzero(part == held)) for held in np.unique(part)]
+    folds = (Fold(np.flatnonzero(part != held), np.flatnonzero(part == held)) for held in np.unique(part))
+    return [fold for fold in folds if len(fold.train)]
 
 
 def make_folds(

@@ -8,7 +8,9 @@ import numpy as np
 import pandas as pd
 
 from prism.runtime.series import in_days
-from prism.validation.folds import Fold, Split, dealt
+from prism.validation.folds import Fold, Split, chained
+from prism.validation.ordered import periods_of
+from profilers.structure.clocks import Clock
 from profilers.names import counted
 from profilers.series import Timeline
 
@@ -27,23 +29,23 @@ class Backtests:
 
     timeline: Timeline
     X: pd.DataFrame
-    seed: int
 
     def split(self, folds: int) -> Split:
         timeline, days = self.timeline, in_days(self.X[self.timeline.time])
         made = rolling_folds(days, timeline.horizon, timeline.gap, 3 if folds > 2 else 2)
         if not made:
-            return Split([], "none: the history has a single timestamp")
+            return Split([], "none: the history has a single timestamp", "time")
         text = f"rolling-origin backtests along {timeline.time!r} ({counted(len(made), 'origin')}"
         if series := timeline.profile.series:
             steps = round((days[made[0].valid].max() - days[made[0].train].max()) / series["step_days"])
             text += f", {steps:,} x {series['frequency']} ahead"
             if steps < 0.9 * series["horizon"]:
                 text += f"; the history is too short to test all {series['horizon']:,}"
-        return Split(made, f"{text})")
+        clock = Clock.of_column(timeline.time, bool(timeline.plan["time"].get("counter")))
+        return Split(made, f"{text})", "time", (), periods_of(made, clock.read(self.X), clock))
 
     def inner(self, rows: np.ndarray, parts: int) -> list[Fold]:
-        return dealt(rows, parts, self.seed)
+        return chained(in_days(self.X[self.timeline.time])[rows], parts)
 
 
 def rolling_folds(days: np.ndarray, horizon: float | None, gap: float = 0.0, origins: int = 3) -> list[Fold]:

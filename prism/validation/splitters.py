@@ -3,25 +3,30 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from dataclasses import dataclass
-from typing import Protocol
+from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING, Protocol
 
 import numpy as np
 import pandas as pd
 
 from prism.validation.folds import Fold, Split, dealt, make_folds
+from prism.validation.ordered import TimeFolds
 from prism.validation.rolling import Backtests
 from prism.validation.sizing import SPLITS
 from profilers.errors import InputError
-from profilers.model import Profile
-from profilers.series import Timeline
+from profilers.names import listed
+from profilers.structure.model import Structure
+from profilers.structure.units import group_codes
+
+if TYPE_CHECKING:
+    from profilers.series import Timeline
 
 
 class Splitter(Protocol):
     """Decides which rows a pipeline is scored on, so that they resemble the rows to predict."""
 
     def split(self, folds: int) -> Split:
-        """The outer folds. `folds` is how many the budget affords."""
+        """The outer folds. `folds` is how many the search can afford."""
         ...
 
     def inner(self, rows: np.ndarray, parts: int) -> list[Fold]:
@@ -32,16 +37,19 @@ class Splitter(Protocol):
 
 @dataclass(frozen=True, eq=False)
 class Evidence:
-    """What a splitter is chosen from. `X` and `y` are the searched rows, and `column` gives any key or
-    group column for those rows."""
+    """What a splitter is chosen from.
 
-    X: pd.DataFrame
+    `table` holds the searched rows' features and any other column that `structure` names. Its last
+    `given_rows` come from the user's validation file. `timeline` is a forecast's.
+    """
+
+    table: pd.DataFrame
     y: np.ndarray
     classes: int
     seed: int
-    profile: Profile
-    timeline: Timeline | None
-    column: Callable[[str], pd.Series]
+    structure: Structure
+    timeline: Timeline | None = None
+    given_rows: int = 0
 
 
 @dataclass(frozen=True, eq=False)
@@ -52,58 +60,71 @@ class Shuffled:
     classes: int
     seed: int
     groups: np.ndarray | None = None
-    kind: str = ""
+    grouping: str = ""
 
     def split(self, folds: int) -> Split:
-        repeats = -(-folds // SPLITS)
+        repeats, stratify = -(-folds // SPLITS), bool(self.classes)
         made = make_folds(
-            self.y,
-            stratify=bool(self.classes),
-            groups=self.groups,
-            splits=SPLITS,
-            repeats=repeats,
-            seed=self.seed,
+            self.y, stratify=stratify, groups=self.groups, splits=SPLITS, repeats=repeats, seed=self.seed
         )
-        splits, made = len(made) // repeats, made[:folds]
-        text = (
-            f"{splits}-fold cross-validation ({self.kind or ('stratified' if self.classes else 'shuffled')})"
-        )
-        if len(made) != splits:
-            text += f", repeated {repeats} times" if len(made) > splits else f", on {len(made)} of the folds"
-        return Split(made, text)
+        if (groups := self.groups) is not None:
+            # In order of group, so that the parts from which noise is estimated share few groups.
+            made = [Fold(train, valid[np.argsort(groups[valid], kind="stable")]) for train, valid in made]
+        how = self.grouping or ("stratified" if stratify else "shuffled")
+        text = f"{len(made) // repeats}-fold cross-validation ({how})"
+        text += f", repeated {repeats} times" if repeats > 1 else ""
+        return Split(made[:folds], text, "shuffled" if groups is None else "group", made[folds:])
 
     def inner(self, rows: np.ndarray, parts: int) -> list[Fold]:
-        return dealt(rows, parts, self.seed)
+        return dealt(rows if self.groups is None else self.groups[rows], parts, self.seed)
 
 
-def group_codes(values: pd.Series) -> np.ndarray:
-    """A code for each group. A row with a blank is a group of its own."""
-    codes = pd.factorize(values)[0]
-    codes = np.where(codes < 0, -1 - np.arange(len(codes)), codes)
+@dataclass(frozen=True, eq=False)
+class Given:
+    """The user's own validation rows, which follow the training rows. `within` splits them further."""
+
+    training_rows: int
+    given_rows: int
+    within: Splitter
+
+    def split(self, folds: int) -> Split:
+        fold = Fold(*np.split(np.arange(self.training_rows + self.given_rows), [self.training_rows]))
+        return Split([fold], f"the {self.given_rows:,} rows of the validation file", "file")
+
+    def inner(self, rows: np.ndarray, parts: int) -> list[Fold]:
+        return self.within.inner(rows, parts)
+
+
+def groups_of(found: Evidence) -> tuple[np.ndarray | None, str]:
+    """Each row's group, and a phrase for it."""
+    if not (names := list(found.structure.groups)):
+        return None, ""
+    codes = group_codes(found.table, names)
     if len(np.unique(codes)) < 2:
-        raise InputError(f"The group column {values.name!r} has one value, so no group can be held out.")
-    return codes
+        raise InputError(f"The group column {listed(names)} has one value, so no group can be held out.")
+    whole_rows = len(names) == found.table.shape[1] > 1
+    return codes, "repeated rows kept together" if whole_rows else f"grouped by {listed(names)}"
+
+
+def given(found: Evidence) -> Splitter | None:
+    if not found.given_rows:
+        return None
+    return Given(len(found.y) - found.given_rows, found.given_rows, choose_splitter(replace(found, given_rows=0)))
+
+
+def backtests(found: Evidence) -> Splitter | None:
+    return Backtests(found.timeline, found.table) if found.timeline else None
 
 
 def by_time(found: Evidence) -> Splitter | None:
-    return Backtests(found.timeline, found.X, found.seed) if found.timeline else None
-
-
-def by_group(found: Evidence) -> Splitter | None:
-    if name := found.profile.group:
-        groups, kind = group_codes(found.column(name)), f"grouped by {name!r}"
-    elif found.profile.keep_duplicates_together and found.X.shape[1]:
-        groups = pd.util.hash_pandas_object(found.X, index=False).to_numpy()
-        kind = "repeated rows kept together"
-    else:
-        return None
-    return Shuffled(found.y, found.classes, found.seed, groups, kind)
+    later = found.structure.later
+    return TimeFolds(later, later.clock.read(found.table), *groups_of(found)) if later else None
 
 
 # Each returns a splitter if the evidence calls for it. The first that does is used.
-SPLITTERS: list[Callable[[Evidence], Splitter | None]] = [by_time, by_group]
+SPLITTERS: list[Callable[[Evidence], Splitter | None]] = [given, backtests, by_time]
 
 
 def choose_splitter(found: Evidence) -> Splitter:
-    offered = (splitter for offer in SPLITTERS if (splitter := offer(found)))
-    return next(offered, Shuffled(found.y, found.classes, found.seed))
+    offered = next((splitter for offer in SPLITTERS if (splitter := offer(found))), None)
+    return offered or Shuffled(found.y, found.classes, found.seed, *groups_of(found))

@@ -23,6 +23,7 @@ TIME_WORDS = {
     *DAYS,
     *("date", "time", "timestamp", "dt", "ts", "t", "hour", "period", "step", "era", "epoch", "cycle", "season"),
 }
+COUNTER_WORDS = {*YEARS, "timestamp", "period", "step", "era", "epoch"}
 MOST_PARTS = 3
 # Rows to predict count as later if this share is no earlier than the end of training. A few stray dates
 # in either table must not hide a split by time.
@@ -41,6 +42,11 @@ class Clock:
     calendar: bool
     origin: float | None = None
 
+    @classmethod
+    def of_column(cls, name: str, counter: bool = False) -> Clock:
+        """A column of dates. A `counter` is one that has been typed as seconds since 1970."""
+        return cls({name: 86_400.0}, False) if counter else cls({name: 1.0}, True, 0.0)
+
     def __str__(self) -> str:
         return listed(list(self.terms))
 
@@ -49,7 +55,7 @@ class Clock:
 
     def spell(self, time: float) -> str:
         if self.origin is None:
-            return f"{'day ' if self.calendar else ''}{time:.10g}" if not self.calendar else f"day {time:.0f}"
+            return f"day {time:.0f}" if self.calendar else f"{time:.10g}"
         if len(self.terms) == 1 and self.origin == 0:
             return str(pd.Timestamp(time, unit="D").round("min")).removesuffix(":00").removesuffix(" 00:00")
         year, rest = divmod(time - self.origin + 1e-6, YEAR)
@@ -65,17 +71,17 @@ class Clock:
 
 class Later(NamedTuple):
     """The rows to predict begin `gap` after the next training time would be, and end `horizon` after the
-    last one."""
+    last one. The horizon is None where it is not known."""
 
     clock: Clock
-    gap: float
-    horizon: float
+    gap: float = 0.0
+    horizon: float | None = None
 
 
 def named_clocks(table: pd.DataFrame) -> Iterator[Clock]:
     """Dates, then dates kept in parts, then counters that are named for time."""
     for name in table.select_dtypes("datetime"):
-        yield Clock({name: 1.0}, True, 0.0)
+        yield Clock.of_column(name)
     days = parts_named(table, DAYS, 31, unless={"week", "year"})
     for year in parts_named(table, YEARS, np.inf):
         real = bool(1500 < table[year].median() < 2500)
@@ -85,8 +91,21 @@ def named_clocks(table: pd.DataFrame) -> Iterator[Clock]:
                 if len(terms) == 2 + bool(day):
                     yield Clock(terms, True, 1970 * YEAR + length + bool(day) if real else None)
     for name in table:
-        if table[name].dtype.kind == "f" and TIME_WORDS & set(words(name)) or is_month_name(table[name]):
+        if (table[name].dtype.kind == "f" and TIME_WORDS & set(words(name))) or is_month_name(table[name]):
             yield Clock({name: 1.0}, False)
+
+
+def likeliest_clock(table: pd.DataFrame) -> Clock | None:
+    """Without rows to predict: a calendar before a counter, and then the one that the rows are sorted by."""
+    ranked = []
+    for clock in named_clocks(table):
+        times = pd.Series(clock.read(table))
+        if times.nunique() > 2 and times.isna().mean() < 0.2:
+            order = abs(times.rank().corr(pd.Series(np.arange(len(times)))))
+            # Words such as "month" and "season" also name cycles, which the order of the rows tells apart.
+            if clock.calendar or order > 0.9 or COUNTER_WORDS & set(words(next(iter(clock.terms)))[-1:]):
+                ranked.append(((clock.calendar, round(order, 1), len(clock.terms)), clock))
+    return max(ranked, key=lambda pair: pair[0])[1] if ranked else None
 
 
 def parts_named(table: pd.DataFrame, names: set[str], most: float, unless: Collection[str] = ()) -> list[str]:
