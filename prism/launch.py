@@ -117,6 +117,6 @@ def search(run: RunContext) -> None:
     # Under --trials the ranking must not depend on whether the index was warm.
     wait = settings.seconds * (0.5 if settings.trials else INDEX_WAIT)
     with Retriever(library, CHALLENGES, wait=wait, record=Record.load(settings.record)) as retriever:
-        if any(retriever.index.saved(query) is None for query in CHALLENGES.values()):
+        if not all(map(retriever.index.has, CHALLENGES.values())):
             run.progress("Indexing the skills; later runs reuse the index")
         Agent(run, data, tasks, sized_for[0], delivery, retriever, start).drive()

@@ -83,28 +83,31 @@ class Index:
     def _path(self, query: str) -> Path:
         return self.answers / fingerprint(query, self._tags.get(query, ""), str(NEAREST))
 
+    def has(self, query: str) -> bool:
+        """Whether the answer is on disk. A run reads only the few that its table calls for."""
+        return os.path.isfile(self._path(query))  # noqa: PTH113 (pathlib raises if a folder is forbidden)
+
     def saved(self, query: str) -> dict[str, float] | None:
         """The cosine similarities of the skills nearest to the query, by name, if they are known."""
         if query not in self._loaded:
-            with suppress(OSError):
-                try:
-                    self._loaded[query] = dict(json.loads(self._path(query).read_bytes()))
-                except (ValueError, TypeError):
-                    self._path(query).unlink()  # It is damaged, so it is asked again.
+            with suppress(OSError, ValueError, TypeError):
+                self._loaded[query] = dict(json.loads(self._path(query).read_bytes()))
         return self._loaded.get(query)
 
     def start(self, queries: Iterable[str]) -> None:
         """Begin on the queries that are not saved yet, unless the indexer is already at work."""
+        self._begin([query for query in queries if not self.has(query)])
+
+    def _begin(self, missing: list[str]) -> None:
         with self._guard:
-            missing = [query for query in queries if self.saved(query) is None]
             if missing and not self.failure and not (self._thread and self._thread.is_alive()):
                 self._thread = threading.Thread(target=self._build, args=(missing,), daemon=True)
                 self._thread.start()
 
     def ready(self, queries: Sequence[str], deadline: float | None) -> bool:
         """Wait for these queries, until `deadline` on `time.monotonic` at most."""
-        while any(self.saved(query) is None for query in queries):
-            self.start(queries)
+        while missing := [query for query in queries if self.saved(query) is None]:
+            self._begin(missing)
             left = None if deadline is None else deadline - time.monotonic()
             if self.failure or (left is not None and left <= 0):
                 return False

@@ -91,10 +91,8 @@ def store(collection: Any, entries: dict[str, dict[str, Any]], embedder: Embedde
 
 def answer(request: dict[str, Any], embedder: Embedder) -> int:
     """Save the skills nearest to each query under each of its filters; return how many were embedded."""
-    asked = {fingerprint(q["text"]): q for q in request["queries"] if not Path(q["path"]).exists()}
+    asked = {fingerprint(query["text"]): query for query in request["queries"]}
     entries = {fingerprint(json.dumps(entry)): entry for entry in request["skills"]}
-    if not asked:
-        return 0
     import chromadb
 
     with writing:

@@ -9,7 +9,7 @@ from collections import UserDict
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import partial
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 import pandas as pd
@@ -130,7 +130,7 @@ def check_traits(step: Step, case: Case, skill: dict[str, Any]) -> None:
         if hasattr(model, "fit") or not hasattr(model, "forecast"):
             raise Breach("it declares one-series, so its object must have forecast(t, y, ahead) and no fit")
     if skill["threaded"]:
-        watched = step._replace(block=lambda: lambda ctx: step.block()(Watched(ctx)))
+        watched = step._replace(block=lambda: lambda ctx: step.block()(cast(dict, Watched(ctx))))
         try:
             fit_block(watched, case)(np.arange(len(case.future)))
         except Exception:  # It may need a real dictionary. If it fails with one too, other checks say so.

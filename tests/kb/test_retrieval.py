@@ -76,6 +76,10 @@ def test_similarity_orders_skills_and_the_filters_choose_whom_they_compete_with(
     assert names(hits) == ["c-nearest", "b-nearer", "a-far"], retriever.notice
     assert hits[1].score > hits[2].score == pytest.approx(0.8 * hits[2].skill.priority)
     assert not {"a-far", "other-2", "other-5"} & retriever.index.saved(words["dates"]).keys()
+    for answer in retriever.index.answers.iterdir():
+        answer.write_text('{"damaged')
+    with Retriever(retriever.library, words, record=Record()) as again:
+        assert again.retrieve("features", situation) == hits
 
 
 def test_different_profiles_retrieve_different_skills():
