@@ -54,6 +54,10 @@ class SymmetricBoosting:
             {"eval_set": (table[held], labels[held]), "early_stopping_rounds": 40} if held.any() else {}
         )
         self.model.fit(table[kept], labels[kept], sample_weight=weight[kept], **stopping)
+        if held.any() and self.ctx["clock"]:  # The latest rows were held out, and are the last to do without.
+            rounds = max(20, int(1.1 * self.model.tree_count_))
+            self.model = kind(**{**self.model.get_params(), "iterations": rounds})
+            self.model.fit(table, labels, sample_weight=weight)
         return self
 
     def predict(self, X: pd.DataFrame) -> np.ndarray:

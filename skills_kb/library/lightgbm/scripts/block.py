@@ -55,7 +55,7 @@ class Boosting:
         train, valid = (data.subset(np.flatnonzero(rows).tolist()) for rows in split)
         stop = lgb.early_stopping(25, verbose=False, min_delta=1e-4 if self.classes else 1e-6)
         self.booster = lgb.train(self.params, train, self.rounds, valid_sets=[valid], callbacks=[stop])
-        if small:
+        if small or self.ctx["clock"]:  # Too few rows to spare, or the latest were held out.
             self.booster = lgb.train(self.params, data, max(10, int(1.15 * self.booster.best_iteration)))
         return self
 

@@ -45,6 +45,8 @@ class LinearThenBoosting:
         train, valid = (data.subset(np.flatnonzero(rows).tolist()) for rows in holdout(ctx, X, 0.1))
         stop = lgb.early_stopping(25, verbose=False)
         self.trees = lgb.train(params, train, rounds, valid_sets=[valid], callbacks=[stop])
+        if ctx["clock"]:  # The latest rows were held out, and they are the last to do without.
+            self.trees = lgb.train(params, data, max(10, int(1.1 * self.trees.best_iteration)))
         return self
 
     def predict(self, X: pd.DataFrame) -> np.ndarray:

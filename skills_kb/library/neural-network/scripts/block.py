@@ -47,6 +47,8 @@ class StoppedEarly(BaseEstimator):
                 best, self.network_ = score, deepcopy(network)
             if waited > network.n_iter_no_change:
                 break
+        for _ in range(2 if self.ctx["clock"] else 0):  # The latest rows were held out.
+            self.network_.partial_fit(X, y)
         return self
 
     def predict(self, X: np.ndarray) -> np.ndarray:

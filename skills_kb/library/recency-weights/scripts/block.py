@@ -1,3 +1,5 @@
+"""Weigh each training row by how recent it is."""
+
 from typing import Any
 
 import numpy as np
@@ -5,15 +7,15 @@ import pandas as pd
 
 
 class RecencyWeights:
-    def __init__(self, time: str) -> None:
-        self.time = time
+    def __init__(self, ctx: dict[str, Any]) -> None:
+        self.order = ctx["units"] if ctx["clock"] else np.zeros(ctx["rows"])
 
     def fit_resample(
         self, X: pd.DataFrame, y: np.ndarray, weight: np.ndarray
     ) -> tuple[pd.DataFrame, np.ndarray, np.ndarray]:
-        recency = 0.02 + X[self.time].rank(pct=True).fillna(0.5).to_numpy() ** 3
+        recency = 0.02 + pd.Series(self.order).rank(pct=True).to_numpy() ** 3
         return X, y, weight * recency / recency.mean()
 
 
 def build(ctx: dict[str, Any]) -> RecencyWeights:
-    return RecencyWeights(ctx["time"])
+    return RecencyWeights(ctx)
