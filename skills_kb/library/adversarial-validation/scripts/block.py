@@ -39,7 +39,7 @@ class DropTelling:
             judge = lgb.train(params, lgb.Dataset(table[fit], late[fit]), 20)
             if roc_auc_score(late[~fit], judge.predict(table[~fit], num_threads=ctx["threads"])) < ALIKE:
                 break
-            self.dropped.append(names.pop(int(judge.feature_importance("gain").argmax())))
+            self.dropped.append(names.pop(int(judge.feature_importance("gain")[1:].argmax())))
         return self.transform(X)
 
     def transform(self, X: pd.DataFrame) -> pd.DataFrame:
