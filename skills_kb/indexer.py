@@ -89,6 +89,17 @@ def store(collection: Any, entries: dict[str, dict[str, Any]], embedder: Embedde
     return len(missing)
 
 
+def mark_current(collection: Any, keys: set[str]) -> None:
+    """Mark one library's entries in the collection that all libraries share.
+
+    Naming them in each query would do too, but beside a `where` clause that takes Chroma seconds.
+    """
+    marked = collection.get(where={"current": True}, include=[])["ids"]
+    for ids in pieces(sorted(keys.symmetric_difference(marked)), CHUNK):
+        with writing:
+            collection.update(ids, metadatas=[{"current": key in keys} for key in ids])
+
+
 def answer(request: dict[str, Any], embedder: Embedder) -> int:
     """Save the skills nearest to each query under each of its filters; return how many were embedded."""
     asked = {fingerprint(query["text"]): query for query in request["queries"]}
@@ -107,6 +118,7 @@ def answer(request: dict[str, Any], embedder: Embedder) -> int:
             )
         store(queries, asked, embedder)
         embedded = store(skills, entries, embedder)
+        mark_current(skills, set(entries))
         stored = queries.get(list(asked), include=["embeddings"])
         vectors = dict(zip(stored["ids"], stored["embeddings"], strict=True))
         batches = defaultdict(list)  # Queries that share a filter are asked together.
@@ -117,9 +129,7 @@ def answer(request: dict[str, Any], embedder: Embedder) -> int:
         for where, keys in batches.items():
             found = skills.query(
                 [vectors[key] for key in keys],
-                # The collection is keyed by content and shared by every library, so name this one's skills.
-                ids=list(entries),
-                where=json.loads(where),
+                where={"$and": [{"current": True}, json.loads(where)]},
                 n_results=request["nearest"],
                 include=["distances"],
             )

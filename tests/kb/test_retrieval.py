@@ -1,3 +1,4 @@
+import shutil
 from statistics import fmean
 
 import numpy as np
@@ -80,6 +81,10 @@ def test_similarity_orders_skills_and_the_filters_choose_whom_they_compete_with(
         answer.write_text('{"damaged')
     with Retriever(retriever.library, words, record=Record()) as again:
         assert again.retrieve("features", situation) == hits
+    shutil.rmtree(home / "c-nearest")
+    with Retriever(Library.load(builtin=False), words, record=Record()) as fewer:
+        assert fewer.warm() and fewer.index.embedded == 0
+        assert "a-far" in fewer.index.saved(words["dates"])
 
 
 def test_different_profiles_retrieve_different_skills():
