@@ -10,7 +10,7 @@ from pathlib import Path
 
 from skills_kb import Library, Retriever
 from skills_kb.catalogue import scan
-from skills_kb.keywords import keyword_scores
+from skills_kb.keywords import Keywords
 from skills_kb.storage import BUILTIN
 
 QUERIES = Path(__file__).with_name("retrieval_queries.json")
@@ -32,7 +32,7 @@ def recalls(names: Sequence[str]) -> dict[str, dict[str, dict[str, float]]]:
         methods = {
             "search": lambda query: [hit.skill.name for hit in retriever.search(query, limit=TOP)],
             "embeddings": lambda query: best(retriever.index.saved(query) or {}),
-            "keywords": lambda query: best(keyword_scores(library.skills, query, words)),
+            "keywords": lambda query: best(Keywords(library.skills, words).matches(query)),
         }
         return {
             name: {

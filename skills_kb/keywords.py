@@ -6,6 +6,7 @@ import re
 import sqlite3
 from collections.abc import Sequence
 from contextlib import closing, suppress
+from dataclasses import dataclass
 from pathlib import Path
 
 from skills_kb.files import write_bytes
@@ -27,23 +28,34 @@ def terms(text: str) -> list[str]:
     return [word for word in re.findall(r"[^\W_]+", text.lower()) if word not in STOP_WORDS]
 
 
-def keyword_scores(skills: Sequence[Skill], text: str, cache: Path | None = None) -> dict[str, float]:
-    """The score of each skill that has a word of `text`. `cache` is a file for exactly these skills."""
-    query = [" OR ".join(f'"{term}"' for term in dict.fromkeys(terms(text))) or '""']
-    if cache:
-        with suppress(OSError, sqlite3.Error), closing(sqlite3.connect(cache)) as database:
+@dataclass(frozen=True)
+class Keywords:
+    """A full-text index of skills. `cache` is a file for exactly these skills."""
+
+    skills: Sequence[Skill]
+    cache: Path | None = None
+
+    def scores(self, text: str) -> list[float]:
+        """Each skill's score, in order."""
+        found = self.matches(text)
+        return [found.get(skill.name, 0.0) for skill in self.skills]
+
+    def matches(self, text: str) -> dict[str, float]:
+        query = [" OR ".join(f'"{term}"' for term in dict.fromkeys(terms(text))) or '""']
+        if self.cache:
+            with suppress(OSError, sqlite3.Error), closing(sqlite3.connect(self.cache)) as database:
+                return dict(database.execute(MATCHES, query))
+        with closing(sqlite3.connect(":memory:")) as database:
+            database.execute(
+                "CREATE VIRTUAL TABLE skills USING fts5(name UNINDEXED, head, body, tokenize=porter)"
+            )
+            for skill in self.skills:
+                head = " ".join([skill.name, skill.description, skill.symptoms, *skill.challenges])
+                body = skill.body.partition("## Pitfalls")[0].partition("## Sources")[0]
+                row = (skill.name, " ".join(terms(head)), " ".join(terms(body)))
+                database.execute("INSERT INTO skills VALUES (?, ?, ?)", row)
+            database.commit()
+            if self.cache:
+                with suppress(OSError):
+                    write_bytes(self.cache, database.serialize())
             return dict(database.execute(MATCHES, query))
-    with closing(sqlite3.connect(":memory:")) as database:
-        database.execute(
-            "CREATE VIRTUAL TABLE skills USING fts5(name UNINDEXED, head, body, tokenize=porter)"
-        )
-        for skill in skills:
-            head = " ".join([skill.name, skill.description, skill.symptoms, *skill.challenges])
-            body = skill.body.partition("## Pitfalls")[0].partition("## Sources")[0]
-            row = (skill.name, " ".join(terms(head)), " ".join(terms(body)))
-            database.execute("INSERT INTO skills VALUES (?, ?, ?)", row)
-        database.commit()
-        if cache:
-            with suppress(OSError):
-                write_bytes(cache, database.serialize())
-        return dict(database.execute(MATCHES, query))

@@ -10,6 +10,7 @@ from typing import NamedTuple
 from skills_kb.catalogue import Library
 from skills_kb.errors import SkillError
 from skills_kb.index import Index
+from skills_kb.keywords import Keywords
 from skills_kb.record import Record
 from skills_kb.skill import STAGES, Skill
 
@@ -140,20 +141,27 @@ class Retriever:
                 best, score = tag, chance
         return Hit(skill, score, best)
 
+    @property
+    def keywords(self) -> Keywords:
+        return Keywords(self.library.skills, self.index.answers / "keywords.sqlite3")
+
+    def keyword_scores(self, text: str) -> list[float]:
+        """What a search adds to each skill's similarity."""
+        scores = self.keywords.scores(text)
+        top = max(scores, default=0) or 1
+        return [KEYWORD_WEIGHT * score / top for score in scores]
+
     def search(self, text: str, stage: str | None = None, limit: int | None = 5) -> list[Hit]:
         """Skills for a problem described in words, best first, by meaning and by keywords."""
-        from skills_kb.keywords import keyword_scores  # Runs seldom search, and need not import SQLite.
-
         text = " ".join(text.split())
         if not text:
             raise SkillError("give some words to search for")
         stages = [known_stage(stage)] if stage else STAGES
         deadline = None if self._wait is None else time.monotonic() + self._wait
         self.index.start([text, *self._queries])
-        words = keyword_scores(self.library.skills, text, self.index.answers / "keywords.sqlite3")
-        weight = KEYWORD_WEIGHT / (max(words.values(), default=0) or 1)
         near = (self.index.saved(text) or {}) if self._ready([text], deadline, "keywords") else {}
-        hits = [Hit(s, near.get(s.name, 0) + weight * words.get(s.name, 0)) for s in self.library.skills]
+        scores = zip(self.library.skills, self.keyword_scores(text), strict=True)
+        hits = [Hit(skill, near.get(skill.name, 0) + words) for skill, words in scores]
         hits = [hit for hit in hits if hit.score > 0 and hit.skill.stage in stages]
         return sorted(hits, key=lambda hit: -hit.score)[:limit]
 

@@ -29,7 +29,7 @@ def open_retriever(run: RunContext, library: Library) -> Retriever:
         run.warn("Your own skills were left out: they need an isolating sandbox, or --allow-unisolated.")
     record = Record.load(run.settings.record)
     retriever = Retriever(library, CHALLENGES, wait=run.clock.index_wait(), record=record)
-    if any(retriever.index.saved(query) is None for query in CHALLENGES.values()):
+    if not all(map(retriever.index.has, CHALLENGES.values())):
         run.progress("Indexing the skills; later runs reuse the index")
     return retriever
 

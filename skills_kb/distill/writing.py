@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 
 from skills_kb.distill.distiller import Draft, fence, source_line
 from skills_kb.errors import SkillError
-from skills_kb.keywords import keyword_scores, terms
+from skills_kb.keywords import Keywords, terms
 from skills_kb.manage import EFFECTS, EXAMPLE, TEMPLATES, Verifier, staged, write_files
 from skills_kb.parsing import read_skill
 from skills_kb.skill import BLOCK_STAGES, Skill, skill_text
@@ -45,7 +45,7 @@ class Writer:
 
     def prompt(self, draft: Draft) -> str:
         skills = list(self.skills.values())
-        scores = keyword_scores(skills, f"{draft.stage} {draft.heading} {draft.code}")
+        scores = Keywords(skills).matches(f"{draft.stage} {draft.heading} {draft.code}")
         closest = sorted(skills, key=lambda skill: -scores.get(skill.name, 0))[:10]
         stage = draft.stage if draft.stage in BLOCK_STAGES else "features"
         return Template(read_text(TEMPLATES / "distill.md")).substitute(

@@ -9,7 +9,7 @@ from benchmarks.retrieval import recalls
 from profilers import profile
 from profilers.vocabulary import CHALLENGES
 from skills_kb import Library, Record, Retriever, Situation, index
-from skills_kb.keywords import keyword_scores
+from skills_kb.keywords import Keywords
 from skills_kb.skill import BLOCK_STAGES
 from tests.kb.parts import names, write_skill
 
@@ -48,7 +48,7 @@ def test_search_keeps_its_recall_and_beats_each_half():
 
 @pytest.mark.parametrize("text", ['"', "the", "NOT a OR (b*", "name: x"])
 def test_no_text_is_taken_for_the_keyword_index_syntax(text):
-    assert all(score > 0 for score in keyword_scores(Library.load().skills[:20], text).values())
+    assert all(score > 0 for score in Keywords(Library.load().skills[:20]).matches(text).values())
 
 
 def test_keywords_match_by_stem_and_survive_a_damaged_cache(home, tmp_path):
@@ -56,8 +56,8 @@ def test_keywords_match_by_stem_and_survive_a_damaged_cache(home, tmp_path):
     write_skill(home, "two", "Rounds numbers.")
     skills, cache = Library.load(builtin=False).skills, tmp_path / "words"
     cache.write_bytes(b"not a database" * 100)
-    assert list(keyword_scores(skills, "encoding a category", cache)) == ["one"]
-    assert list(keyword_scores([], "rounding", cache)) == ["two"]
+    assert list(Keywords(skills, cache).matches("encoding a category")) == ["one"]
+    assert list(Keywords([], cache).matches("rounding")) == ["two"]
 
 
 def test_similarity_orders_skills_and_the_filters_choose_whom_they_compete_with(home, monkeypatch):

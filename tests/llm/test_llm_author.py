@@ -331,7 +331,9 @@ def test_a_model_that_never_answers_is_a_failure(start):
 
 
 def test_written_code_needs_isolation_or_the_users_consent(start, sandbox):
-    plain = SimpleNamespace(isolation=Isolation("subprocess", False), slots=1, versions=sandbox.versions)
+    plain = SimpleNamespace(
+        isolation=Isolation("subprocess", False), slots=1, versions=sandbox.versions, cancel=sandbox.cancel
+    )
     with pytest.raises(InputError, match="--allow-unisolated"):
         start(playing(), sandbox=plain)
     assert "llm" in start(playing(), sandbox=plain, allow_unisolated=True)[0].authors.authors
