@@ -13,7 +13,7 @@ from typing import Any, Literal
 import numpy as np
 
 from prism.sandbox import Job, Sandbox, open_sandbox
-from prism.sandbox.bundle import bundle
+from prism.sandbox.shipping import job_code
 from prism.trials.pipeline import as_function, parsed, source_fault
 from prism.validation.metrics import METRICS
 from profilers.errors import InputError
@@ -110,7 +110,7 @@ def check_skill(skill: Skill, sandbox: Sandbox | None) -> Verdict:
         **{key: getattr(skill, key) for key in ("stage", "min_rows", "forecaster")},
     }
     outcome = sandbox.run(
-        Job(bundle(["prism.conformance.probes"], ["probe"]) + "main = probe\n", payload, SECONDS)
+        Job(job_code("prism.conformance.probes", main="probe"), payload, SECONDS)
     )
     if outcome.status != "ok":
         cause = outcome.error.strip().rpartition("\n")[2]

@@ -15,8 +15,10 @@ import pandas as pd
 
 from prism.conformance.reference import REFERENCE_MODELS, ReferenceModel
 from prism.conformance.tables import Case, awkward_cases, case_context, noise_case
-from prism.runtime.postprocess import adapt_adjustment, adjust, learn_adjustment
-from prism.runtime.stages import BlockError, Features, Member, Step, plain_frame
+from prism.runtime.checks import CheckedBuild, adjust, checked_chain, checked_steps
+from prism.runtime.jobs import build_afresh
+from prism.runtime.postprocess import Adjustment, adapt, learn
+from prism.runtime.steps import Chain, Training, plain_frame, take
 
 # By chance, the correlations that `leaking_column` looks at have a deviation of 0.065.
 LEAK_CORRELATION = 0.33
@@ -33,24 +35,44 @@ def noting(faults: list[str], title: str) -> Iterator[None]:
     except Breach as breach:
         faults.append(f"{title}: {breach}")
     except Exception as error:
-        cause = error.__cause__ or error if isinstance(error, BlockError) else error
-        frames = traceback.extract_tb(cause.__traceback__)
+        frames = traceback.extract_tb(error.__traceback__)
         own = [frame for frame in frames if frame.filename in ("block.py", "example.py")]
         where = f" ({own[-1].filename}, line {own[-1].lineno})" if own else ""
-        faults.append(f"{title}: {type(cause).__name__}: {' '.join(str(cause).split())[:300]}{where}")
+        faults.append(f"{title}: {type(error).__name__}: {' '.join(str(error).split())[:300]}{where}")
 
 
-def reference_step(kind: str) -> Step:
-    return Step("model", "reference model", lambda: partial(ReferenceModel, kind), {})
+def reference_block(kind: str) -> CheckedBuild:
+    return CheckedBuild("model", "reference model", partial(ReferenceModel, kind), {})
 
 
-def out_of_fold(steps: list[Step], case: Case) -> np.ndarray:
-    fold = np.random.default_rng(0).permutation(len(case.y)) % 3
+def training(case: Case) -> Training:
+    return Training(case.X, case.y, case.weight)
+
+
+def fitted_chain(blocks: list[CheckedBuild], data: Training, ctx: dict[str, Any]) -> Chain:
+    chain = checked_chain(blocks, ctx)
+    chain.fit(data, ctx)
+    return chain
+
+
+def future(case: Case, rows: np.ndarray) -> pd.DataFrame:
+    return case.future.iloc[rows].reset_index(drop=True)
+
+
+def out_of_fold(blocks: list[CheckedBuild], case: Case) -> np.ndarray:
+    data, fold = training(case), np.random.default_rng(0).permutation(len(case.y)) % 3
     parts = [
-        Member(steps, case.ctx).fit(case.X[fold != k], case.y[fold != k]).predict(case.X[fold == k])
-        for k in range(3)
+        fitted_chain(blocks, take(data, fold != k), case.ctx).predict(take(data, fold == k).X) for k in range(3)
     ]
     return np.concatenate(parts)[np.argsort(np.argsort(fold, kind="stable"))]
+
+
+def adjusted(
+    block: CheckedBuild, case: Case, guesses: np.ndarray, later: np.ndarray
+) -> Callable[[np.ndarray], np.ndarray]:
+    """Fit a postprocess block on guesses at the case's targets; it then adjusts some of the later ones."""
+    step = adapt(learn(Adjustment(block, block.params, {}), case.ctx, guesses, case.y), case.ctx, later)
+    return lambda rows: adjust(step, case.ctx, later[rows])
 
 
 def reloaded(fit: Any) -> Any:
@@ -64,29 +86,25 @@ def reloaded(fit: Any) -> Any:
 
 
 def fit_block(
-    step: Step, case: Case, keep: Callable[[Any], Any] = lambda fit: fit
+    block: CheckedBuild, case: Case, keep: Callable[[Any], Any] = lambda fit: fit
 ) -> Callable[[np.ndarray], pd.DataFrame]:
     """Fit the block. The function returned gives its output for some of the future rows."""
-    if step.stage == "postprocess":
+    if block.stage == "postprocess":
         rng, y, classes = np.random.default_rng(0), case.y, case.ctx["n_classes"]
         if classes:
             guesses = 0.8 * rng.dirichlet(np.ones(classes), len(y)) + 0.2 * np.eye(classes)[y]
         else:
             guesses = y + rng.normal(0, y.std(), len(y))
-        state, later = (
-            learn_adjustment(step, case.ctx, guesses, y),
-            guesses[np.arange(len(case.future)) % len(y)],
-        )
-        state = adapt_adjustment(step, state, case.ctx, later)
-        return lambda rows: pd.DataFrame(adjust(step, state, case.ctx, later[rows]))
-    if step.stage in ("clean", "features"):
-        features = Features([step], case.ctx)
-        features.fit_transform(case.X, case.y, case.weight)
-        features = keep(features)
-        return lambda rows: features.transform(case.future.iloc[rows])
-    steps = [step] if step.stage == "model" else [step, reference_step("linear")]
-    member = keep(Member(steps, case.ctx).fit(case.X, case.y, case.weight))
-    return lambda rows: pd.DataFrame(member.predict(case.future.iloc[rows]))
+        output = adjusted(block, case, guesses, guesses[np.arange(len(case.future)) % len(y)])
+        return lambda rows: pd.DataFrame(output(rows))
+    if block.stage in ("clean", "features"):
+        (step,) = checked_steps([block], case.ctx)
+        step.fit_transform(training(case), case.ctx)
+        step = keep(step)
+        return lambda rows: step.transform(future(case, rows))
+    blocks = [block] if block.stage == "model" else [block, reference_block("linear")]
+    chain = keep(fitted_chain(blocks, training(case), case.ctx))
+    return lambda rows: pd.DataFrame(chain.predict(future(case, rows)))
 
 
 def same_output(first: pd.DataFrame, second: pd.DataFrame) -> bool:
@@ -98,20 +116,20 @@ def same_output(first: pd.DataFrame, second: pd.DataFrame) -> bool:
     return rest[0].equals(rest[1]) and np.allclose(values[0], values[1], 1e-4, 1e-5, equal_nan=True)
 
 
-def check_rows_apart(step: Step, output: Callable[[np.ndarray], pd.DataFrame], whole: pd.DataFrame) -> None:
-    if step.params.get("forecaster"):
+def check_rows_apart(block: CheckedBuild, output: Callable[[np.ndarray], pd.DataFrame], whole: pd.DataFrame) -> None:
+    if block.params.get("forecaster"):
         return
     for rows in (np.arange(len(whole))[::-2], np.array([0])):
         if not same_output(whole.iloc[rows], output(rows)):
             raise Breach("a row's result depends on the other rows being predicted; learn statistics at fit")
 
 
-def check_case(step: Step, case: Case, twice: bool) -> None:
+def check_case(block: CheckedBuild, case: Case, twice: bool) -> None:
     everything = np.arange(len(case.future))
-    output = fit_block(step, case)
+    output = fit_block(block, case)
     whole = output(everything)
-    check_rows_apart(step, output, whole)
-    if twice and not same_output(whole, fit_block(step, case, reloaded)(everything)):
+    check_rows_apart(block, output, whole)
+    if twice and not same_output(whole, fit_block(block, case, reloaded)(everything)):
         raise Breach('two fits with one seed differ; seed everything random with ctx["seed"]')
 
 
@@ -127,9 +145,9 @@ def leaking_column(frame: pd.DataFrame, y: np.ndarray) -> str | None:
     return None
 
 
-def check_leak(step: Step, case: Case) -> None:
-    frame, y, _ = Features([step], case.ctx).fit_transform(case.X, case.y, None)
-    if name := leaking_column(frame, y):
+def check_leak(block: CheckedBuild, case: Case) -> None:
+    data = checked_steps([block], case.ctx)[0].fit_transform(training(case)._replace(weight=None), case.ctx)
+    if name := leaking_column(data.X, data.y):
         raise Breach(f"column {name!r} leaks each training row's own target; compute it out of fold")
 
 
@@ -145,7 +163,7 @@ def example_case(example: dict[str, Any], skill: dict[str, Any]) -> tuple[Case, 
         raise Breach("the table has no column named target")
     labels = table.pop("target")
     y = pd.factorize(labels, sort=True)[0] if task == "classification" else labels.to_numpy(float)
-    X = plain_frame(table, len(table))
+    X = plain_frame(table)
     series = None
     if task == "forecasting":
         times = np.unique(X["time"])
@@ -166,27 +184,25 @@ def example_case(example: dict[str, Any], skill: dict[str, Any]) -> tuple[Case, 
     return Case("example", past, y[~held], None, future, ctx), y[held]
 
 
-def measure_effect(step: Step, skill: dict[str, Any]) -> dict[str, Any]:
+def measure_effect(block: CheckedBuild, skill: dict[str, Any]) -> dict[str, Any]:
     """Held-out predictions without the block and with it, for the parent to score."""
     example: dict[str, Any] = {"__name__": "example"}
     exec(compile(skill["example"], "example.py", "exec", dont_inherit=True), example)
     case, truth = example_case(example, skill)
-    plain = [reference_step(example["MODEL"])]
-    without = Member(plain, case.ctx).fit(case.X, case.y).predict(case.future)
-    if step.stage == "postprocess":
-        state = learn_adjustment(step, case.ctx, out_of_fold(plain, case), case.y)
-        state = adapt_adjustment(step, state, case.ctx, without)
-        predict = lambda rows: adjust(step, state, case.ctx, without[rows])  # noqa: E731
+    plain = [reference_block(example["MODEL"])]
+    without = fitted_chain(plain, training(case), case.ctx).predict(case.future)
+    if block.stage == "postprocess":
+        predict = adjusted(block, case, out_of_fold(plain, case), without)
     else:
-        member = Member([step] if step.stage == "model" else [step, *plain], case.ctx).fit(case.X, case.y)
-        predict = lambda rows: member.predict(case.future.iloc[rows])  # noqa: E731
+        chain = fitted_chain([block] if block.stage == "model" else [block, *plain], training(case), case.ctx)
+        predict = lambda rows: chain.predict(future(case, rows))  # noqa: E731
     found = predict(np.arange(len(truth)))
-    check_rows_apart(step, lambda rows: pd.DataFrame(predict(rows)), pd.DataFrame(found))
+    check_rows_apart(block, lambda rows: pd.DataFrame(predict(rows)), pd.DataFrame(found))
     return {"metric": case.ctx["metric"], "truth": truth, "without": without, "with": found}
 
 
 def probe(skill: dict[str, Any]) -> dict[str, Any]:
-    """`skill["block"]` is the block as a function named `block`, as `pipeline.py` would hold it."""
+    """`skill["block"]` is the block as a function named `block`, as a trial runs it."""
     warnings.simplefilter("ignore")
     tree = ast.parse(skill["block"])
     for statement in tree.body[0].body:
@@ -194,22 +210,22 @@ def probe(skill: dict[str, Any]) -> dict[str, Any]:
     names: dict[str, Any] = {"__name__": "block"}
     exec(compile(tree, "block.py", "exec"), names)
     fixed = {"forecaster": True} if skill["forecaster"] else {}
-    step = Step(skill["stage"], "block", names["block"], fixed)
+    block = CheckedBuild(skill["stage"], "block", partial(build_afresh, names["block"]), fixed)
 
     faults: list[str] = []
     cases = list(awkward_cases(skill))
     for case in cases:
         with noting(faults, case.title):
-            check_case(step, case, twice=case is cases[0])
+            check_case(block, case, twice=case is cases[0])
     for turn, variant in enumerate(skill["variants"]):
         case = cases[turn % len(cases)]
         with noting(faults, f"variant {variant} on {case.title}"):
-            fit_block(step._replace(params=variant | fixed), case)(np.arange(len(case.future)))
-    if step.stage in ("rows", "clean", "features"):
+            fit_block(block._replace(params=variant | fixed), case)(np.arange(len(case.future)))
+    if block.stage in ("rows", "clean", "features"):
         with noting(faults, "random targets"):
-            check_leak(step, noise_case(skill))
+            check_leak(block, noise_case(skill))
     effect = None
     if skill["example"]:
         with noting(faults, "scripts/example.py"):
-            effect = measure_effect(step, skill)
+            effect = measure_effect(block, skill)
     return {"faults": faults, "effect": effect}

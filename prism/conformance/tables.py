@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from prism.runtime.stages import plain_frame
+from prism.runtime.steps import plain_frame
 
 NUMBERS = ["amount", "count", 'odd "name": {1}', "all missing", "constant"]
 LABELS = ["colour", "code", "no label"]
@@ -80,7 +80,7 @@ def mixed_frame(rng: np.random.Generator, rows: int) -> pd.DataFrame:
         frame[name] = frame[name].mask(rng.random(rows) < 0.12)
     frame.loc[rows - 1, ["amount", "all missing", "colour", "code"]] = [1e4, 2.0, "never seen", "Z/9.5 kg"]
     frame.loc[rows - 2, [name for name in frame if name != "constant"]] = None
-    return plain_frame(frame, rows)
+    return plain_frame(frame)
 
 
 def series_frame(rng: np.random.Generator, lengths: list[int]) -> tuple[pd.DataFrame, pd.DataFrame]:
@@ -97,7 +97,7 @@ def series_frame(rng: np.random.Generator, lengths: list[int]) -> tuple[pd.DataF
     else:
         frame["count"] = np.where(rng.random(len(frame)) < 0.1, np.nan, rng.poisson(1.5, len(frame)))
     ahead = frame.pop("future")
-    return plain_frame(frame[~ahead], int((~ahead).sum())), plain_frame(frame[ahead], int(ahead.sum()))
+    return plain_frame(frame[~ahead]), plain_frame(frame[ahead])
 
 
 def small_case(

@@ -1,121 +1,77 @@
-"""Write `pipeline.py`: the chosen blocks' own text, the plan that joins them, and the runtime."""
+"""The frame of every `pipeline.py`: its header, the order of its parts, and its command line."""
 
 from __future__ import annotations
 
-import json
-import math
 import re
-from collections.abc import Sequence
+import textwrap
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
-from prism.ensemble.select import Ensemble, Member
-from prism.sandbox.bundle import bundle_parts
-from prism.trials.pipeline import Block, as_function
+from prism.export.excerpt import excerpt
+from prism.export.linker import WIDTH, Linker, banner
+from prism.export.literals import flat, literal
+from prism.trials.pipeline import Block
 
-WIDTH = 110
-RUNTIME = ("Ensemble", "Share", "Step", "command_line", "fit_share", "combine")
-HEADER = '''"""A pipeline written by PRISM. It needs only the libraries that it imports.
-
-    python pipeline.py TRAIN TEST OUT.csv
-
-Read it from the top:
-1. Blocks: one function each, for the steps that won in validation.
-2. Plan: which blocks make up each pipeline of the ensemble, and how the columns are read.
-3. Runtime: general code to read tables, fit the plan and write predictions.
+USAGE = """\
+    python pipeline.py TRAIN TEST OUT.csv                  # fit and predict
+    python pipeline.py --fit TRAIN MODEL.pkl               # fit once and save,
+    python pipeline.py --predict MODEL.pkl TEST OUT.csv    # and predict later
 """
-'''
+MAIN = 'if __name__ == "__main__":\n    command_line(fit, predict)\n'
+DISTRIBUTIONS = {"sklearn": "scikit-learn"}
 
 
-def render(layout: dict[str, Any], ensembles: Sequence[Ensemble]) -> str:
-    blocks = [
-        block for ensemble in ensembles for member in ensemble.members for block in member.pipeline.blocks
+def compose(
+    summaries: Sequence[str],
+    versions: Mapping[str, str],
+    plan: Callable[[Mapping[str, str]], str],
+    blocks: Sequence[Block],
+    steps: str,
+    tables: str,
+) -> str:
+    """A script. `plan` writes the part that defines `fit` and `predict`, given the name of each block's
+    `build` by its source; `steps` and `tables` are the code that this part relies on."""
+    draft = plan({block.source: "None" for block in blocks})
+    command_line = excerpt(["prism.runtime.command_line"], ["command_line"])
+    linker = Linker([draft, steps, tables, command_line], blocks)
+    _, steps, tables, command_line = linker.own
+    # The plan's imports have gone into the script's own.
+    (final,) = Linker([plan(linker.builds)], []).own
+    body = [
+        f"{linker.import_section()}\n\n{final}",
+        *linker.blocks,
+        f"{banner('Fitting')}\n\n{steps}",
+        f"{banner('Tables')}\n\n{tables}",
+        command_line,
+        MAIN,
     ]
-    blocks += [block for ensemble in ensembles for block, _ in ensemble.adjustments]
-    names = function_names(blocks)
-    imports, runtime = bundle_parts(("prism.runtime.solution",), RUNTIME)
-    plan = "".join(ensemble_text(ensemble, names) for ensemble in ensembles)
-    sections = [
-        f"{HEADER}\n{imports}",
-        banner("1. Blocks"),
-        *(as_function(name, source).rstrip() for source, name in names.items()),
-        banner("2. Plan"),
-        f"def plan() -> list[Ensemble]:\n    return [\n{plan}    ]",
-        f"LAYOUT = {literal(layout, 0, len('LAYOUT = '))}",
-        banner("3. Runtime"),
-        runtime.rstrip(),
-        'if __name__ == "__main__":\n    command_line(LAYOUT, plan())\n',
-    ]
-    return "\n\n\n".join(sections)
+    code = "\n\n\n".join(body)
+    return f"{header(summaries, versions, code)}\n\n{code}"
 
 
-def banner(title: str) -> str:
-    return f"# {title} ".ljust(WIDTH, "-")
+def header(summaries: Sequence[str], versions: Mapping[str, str], code: str) -> str:
+    imported = {DISTRIBUTIONS.get(n, n) for n in re.findall(r"^ *(?:import|from) (\w+)", code, re.MULTILINE)}
+    libraries = [f"{name} {versions[name]}" for name in ("python", *sorted(imported)) if name in versions]
+    origin = "Written by PRISM, which it does not need" + (f", for {', '.join(libraries)}." if libraries else ".")
+    paragraphs = [*summaries, f"{origin} In Python, call `predict(fit(TRAIN), TEST)`."]
+    # A summary holds users' text, which must stay inside the docstring.
+    lines = [line for text in paragraphs for line in textwrap.wrap(text, WIDTH - 10)]
+    text = "\n".join(repr(f"'\"{line}")[4:-1].replace("\\'", "'").replace('"', '\\"') for line in lines)
+    return f'"""{text}\n\n{USAGE}"""'
 
 
-def function_names(blocks: Sequence[Block]) -> dict[str, str]:
-    """A distinct identifier for each distinct block text."""
-    names: dict[str, str] = {}
-    for block in blocks:
-        if block.source not in names:
-            stem = re.sub(r"[^a-z0-9]+", "_", f"{block.stage} {block.name}".lower()).strip("_")
-            candidates = (
-                f"{stem}_block" if n == 1 else f"{stem}_block_{n}" for n in range(1, len(blocks) + 2)
-            )
-            names[block.source] = next(name for name in candidates if name not in names.values())
-    return names
-
-
-def step_text(block: Block, names: dict[str, str]) -> str:
-    return f"Step({flat(block.stage)}, {flat(block.name)}, {names[block.source]}, {flat(block.params)})"
-
-
-def share_text(member: Member, names: dict[str, str]) -> list[str]:
-    limit = "" if member.rows is None else f", rows={member.rows}"
-    steps = [f"    {step_text(block, names)}," for block in member.pipeline.blocks]
-    return [f"Share(weight={member.weight}, threads={member.threads}{limit}, steps=[", *steps, "]),"]
-
-
-def ensemble_text(ensemble: Ensemble, names: dict[str, str]) -> str:
-    task = ensemble.task
-    shares = [line for member in ensemble.members for line in share_text(member, names)]
-    adjustments = [f"({step_text(b, names)}, {literal(state, 16, 40)})," for b, state in ensemble.adjustments]
-    lines = [f"target={literal(task.target.spec(), 12, 7)},"]
-    for name, items in (("shares", shares), ("adjustments", adjustments)):
-        lines += [f"{name}=[", *(f"    {item}" for item in items), "],"] if items else [f"{name}=[],"]
-    lines += [f"trivial={literal(task.trivial().tolist(), 12, 8)},", f"ctx={literal(task.ctx, 12, 4)},"]
-    return "        Ensemble(\n" + "".join(f"            {line}\n" for line in lines) + "        ),\n"
-
-
-def flat(value: Any) -> str:
-    """Plain data as a Python literal. A user's text only ever appears inside a string."""
-    if isinstance(value, dict):
-        return "{" + ", ".join(f"{flat(key)}: {flat(item)}" for key, item in value.items()) + "}"
-    if isinstance(value, list | tuple):
-        return "[" + ", ".join(map(flat, value)) + "]"
-    if isinstance(value, str):
-        return json.dumps(value, ensure_ascii=False) if value.isprintable() else ascii(value)
-    if isinstance(value, float):
-        return repr(float(value)) if math.isfinite(value) else f'float("{value}")'
-    if value is None or isinstance(value, int):
-        return repr(value)
-    raise TypeError(f"{type(value).__name__} is not plain data")
-
-
-def literal(value: Any, indent: int, used: int = 0) -> str:
-    """The same, broken over lines where it is too long. `used` columns of the first line are taken."""
-    text = flat(value)
-    if indent + used + len(text) < WIDTH or not isinstance(value, dict | list | tuple):
-        return text
-    inner = indent + 4
-    if isinstance(value, dict):
-        lines = [f"{flat(k)}: {literal(item, inner, len(flat(k)) + 2)}," for k, item in value.items()]
-    elif any(isinstance(item, dict | list | tuple) for item in value):
-        lines = [f"{literal(item, inner)}," for item in value]
-    else:
-        lines = []
-        for item in map(flat, value):
-            if lines and inner + len(lines[-1]) + len(item) + 2 <= WIDTH:
-                lines[-1] += f" {item},"
-            else:
-                lines.append(f"{item},")
-    return "\n".join([text[0], *(" " * inner + line for line in lines), " " * indent + text[-1]])
+def filled(value: Mapping[str, Any], indent: int) -> str:
+    """A dictionary of plain data as a literal, with as many entries on each line as fit."""
+    if indent + len(flat(value)) < WIDTH - 30:
+        return flat(value)
+    inner, lines = indent + 4, [""]
+    for key, item in value.items():
+        start = f"{flat(key)}: "
+        entry = f"{start}{filled(item, inner) if isinstance(item, dict) else literal(item, inner, len(start))},"
+        if inner + len(start + flat(item)) < WIDTH:
+            entry = f"{start}{flat(item)},"
+        if "\n" in entry + lines[-1] or inner + len(lines[-1]) + len(entry) >= WIDTH:
+            lines.append(entry)
+        else:
+            lines[-1] = f"{lines[-1]} {entry}".lstrip()
+    return "\n".join(["{", *(" " * inner + line for line in lines if line), " " * indent + "}"])

@@ -53,17 +53,14 @@ def importance(run: RunContext, task: Task, trial: Trial, deadline: float) -> di
     columns = [name for name in task.X.columns if name not in fixed][:MOST_SHUFFLED_COLUMNS]
     if not columns:
         return None
-    X, y, weight, X_valid = fold_data(task, 0)
+    *training, X_valid = fold_data(task, 0)
     rows = min(len(X_valid), 1000, SHUFFLED_ROWS // len(columns))
     chosen = np.linspace(0, len(X_valid) - 1, rows).astype(int)
     payload = {
         "blocks": shipped(trial.pipeline.blocks),
         "ctx": {**task.ctx, "threads": 1},
         "columns": columns,
-        "X": X,
-        "y": y,
-        "weight": weight,
-        "X_valid": X_valid.iloc[chosen].reset_index(drop=True),
+        "data": [*training, X_valid.iloc[chosen].reset_index(drop=True)],
     }
     try:
         limit = 2 + 4 * trial.fold_seconds

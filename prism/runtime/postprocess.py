@@ -1,49 +1,49 @@
 """Fit and apply postprocess blocks. What one learns is plain data, so the script can state it."""
 
-from __future__ import annotations
-
 import json
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 
-from prism.runtime.stages import Step, as_probabilities, blamed_on, finite_array
+from prism.runtime.steps import Step
 
 
-def learn_adjustment(
-    step: Step, ctx: dict[str, Any], predictions: np.ndarray, y: np.ndarray
-) -> dict[str, Any]:
-    """Fit a block on out-of-fold predictions; return its attributes that end in an underscore."""
-    with blamed_on(step.name):
-        block = step.block()({**ctx, "rows": len(y), "params": dict(step.params)})
-        block.fit(predictions.copy(), y.copy())
-        return learned(block)
+class Adjustment(Step):
+    """A postprocess block. `state` is what it learned from the ensemble's out-of-fold predictions."""
+
+    def __init__(self, build: Callable[..., Any], params: dict[str, Any], state: dict[str, Any]) -> None:
+        super().__init__(build, params)
+        self.state = state
+
+    def restored(self, ctx: dict[str, Any]) -> Any:
+        block = self.build({**ctx, "params": dict(self.params)})
+        vars(block).update(self.state)
+        return block
+
+    def transform(self, predictions: np.ndarray, ctx: dict[str, Any]) -> np.ndarray:
+        values = np.asarray(self.restored(ctx).transform(predictions.copy()), dtype="float64")
+        if ctx["task"] == "classification":
+            values = values.clip(1e-12)
+            values = values / values.sum(axis=1, keepdims=True)
+        return values
 
 
-def adapt_adjustment(
-    step: Step, state: dict[str, Any], ctx: dict[str, Any], predictions: np.ndarray
-) -> dict[str, Any]:
-    """The state once a block that has `adapt` has seen the unlabelled predictions that it is meant for."""
-    with blamed_on(step.name):
-        block = restored(step, state, ctx)
-        if hasattr(block, "adapt"):
-            block.adapt(predictions.copy())
-        return learned(block)
+def learn(step: Adjustment, ctx: dict[str, Any], predictions: np.ndarray, y: np.ndarray) -> Adjustment:
+    """The step once its block is fitted on out-of-fold predictions."""
+    block = step.restored({**ctx, "rows": len(y)})
+    block.fit(predictions.copy(), y.copy())
+    return Adjustment(step.build, step.params, learned(block))
+
+
+def adapt(step: Adjustment, ctx: dict[str, Any], predictions: np.ndarray) -> Adjustment:
+    """The step once a block that has `adapt` has seen the unlabelled predictions that it is meant for."""
+    block = step.restored(ctx)
+    if hasattr(block, "adapt"):
+        block.adapt(predictions.copy())
+    return Adjustment(step.build, step.params, learned(block))
 
 
 def learned(block: Any) -> dict[str, Any]:
     state = {name: value for name, value in vars(block).items() if name.endswith("_")}
     return json.loads(json.dumps(state, default=lambda value: value.tolist(), allow_nan=False))
-
-
-def restored(step: Step, state: dict[str, Any], ctx: dict[str, Any]) -> Any:
-    block = step.block()({**ctx, "params": dict(step.params)})
-    vars(block).update(state)
-    return block
-
-
-def adjust(step: Step, state: dict[str, Any], ctx: dict[str, Any], predictions: np.ndarray) -> np.ndarray:
-    """Apply a block with the state that it learned."""
-    with blamed_on(step.name):
-        adjusted = finite_array(restored(step, state, ctx).transform(predictions.copy()), predictions.shape)
-    return as_probabilities(adjusted) if adjusted.ndim == 2 else adjusted

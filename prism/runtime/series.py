@@ -1,11 +1,11 @@
 """Run a one-series forecaster over a table of series."""
 
-from __future__ import annotations
-
 from typing import Any
 
 import numpy as np
 import pandas as pd
+
+from prism.runtime.steps import Regressor, Training
 
 # With fewer points a series gets its mean: no pattern can be told from noise.
 LEAST_POINTS = 4
@@ -35,7 +35,7 @@ class EachSeries:
         self.method = method
         self.time, self.entities, self.step = ctx["time"], ctx["entities"], ctx["series"]["step_days"]
 
-    def fit(self, X: pd.DataFrame, y: np.ndarray) -> EachSeries:
+    def fit(self, X: pd.DataFrame, y: np.ndarray) -> None:
         days = in_days(X[self.time])
         self.history = {}
         for key, rows in series_rows(X, self.entities).items():
@@ -45,7 +45,6 @@ class EachSeries:
         recent = [values[len(values) * 3 // 4 :].mean() for _, values in self.history.values()]
         self.typical = float(np.mean(recent or y))
         self.least = 0.0 if y.min() >= 0 else -np.inf
-        return self
 
     def predict(self, X: pd.DataFrame) -> np.ndarray:
         days = in_days(X[self.time])
@@ -66,3 +65,11 @@ class EachSeries:
             forecast = self.method.forecast((times - end) / self.step, values.copy(), ahead)
             result[later] = np.broadcast_to(forecast, ahead.shape)[which]
         return result
+
+
+class Forecaster(Regressor):
+    """A model in a forecast. Its block may know only how to continue one series."""
+
+    def new_block(self, data: Training, ctx: dict[str, Any]) -> Any:
+        block = super().new_block(data, ctx)
+        return block if hasattr(block, "fit") else EachSeries(block, ctx)

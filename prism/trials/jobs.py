@@ -8,8 +8,8 @@ from typing import Any
 
 import numpy as np
 
-from prism.sandbox.bundle import bundle
 from prism.sandbox.job import Job, Sandbox
+from prism.sandbox.shipping import job_code
 from prism.trials.pipeline import Block, as_function
 
 CAUSES = {
@@ -28,11 +28,10 @@ class JobFailed(Exception):
         self.status = status
         self.block = block
 
-
-@cache
-def job_code(entry: str) -> str:
-    runtime = bundle(["prism.runtime.jobs", "prism.runtime.recipe_job"], ["guarded", entry])
-    return f"{runtime}\n\ndef main(payload):\n    return guarded({entry}, payload)\n"
+    @property
+    def cause(self) -> str:
+        """The last line of the message."""
+        return str(self).strip().rpartition("\n")[2][:300]
 
 
 @cache
@@ -54,9 +53,11 @@ def call(
     seconds: float,
     deadline: float | None,
     threads: int,
+    module: str = "prism.runtime.jobs",
 ) -> tuple[dict[str, Any], float]:
-    """Run a function of `prism.runtime.jobs`; return its result and the seconds that it took."""
-    outcome = sandbox.run(Job(job_code(entry), payload, seconds=seconds, deadline=deadline, threads=threads))
+    """Run a function of the module; return its result and the seconds that it took."""
+    code = job_code(module, main=entry)
+    outcome = sandbox.run(Job(code, payload, seconds=seconds, deadline=deadline, threads=threads))
     if outcome.status != "ok":
         raise JobFailed(outcome.status, outcome.error[-3000:] or f"The job {CAUSES.get(outcome.status)}.")
     if not isinstance(outcome.value, dict):

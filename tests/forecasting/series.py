@@ -4,8 +4,9 @@ import numpy as np
 import pandas as pd
 
 from prism.authors.base import skill_block
-from prism.runtime.jobs import load_steps
-from prism.runtime.stages import Member
+from prism.runtime.checks import checked_chain
+from prism.runtime.jobs import load_blocks
+from prism.runtime.steps import Training
 from prism.trials.jobs import shipped
 from tests.reading.intake import take_in
 

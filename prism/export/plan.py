@@ -1,0 +1,109 @@
+"""Write a search's result as the first part of `pipeline.py`: which blocks run, and in what order."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from typing import Any, NamedTuple
+
+from prism.export.linker import WIDTH
+from prism.export.literals import flat
+from prism.export.predictor import Predictor
+from prism.export.script import filled
+from prism.runtime.assembly import assemble
+from prism.trials.pipeline import Block
+
+PLAN = '''\
+from typing import Any
+
+import pandas as pd
+from threadpoolctl import threadpool_limits
+
+# What the blocks are told of each target. With other threads, the predictions' last digits would change.
+CONTEXT = {context}
+
+
+def plan() -> dict[str, Any]:
+    return {models}
+{postprocess}
+
+def fit(train: str) -> dict[str, Any]:
+    table, models = read_training(train), plan()
+    for target, model in models.items():
+        with threadpool_limits(CONTEXT[target]["threads"]):
+            model.fit(Training(*labelled(table, target)), CONTEXT[target])
+    return models
+
+
+def predict(models: dict[str, Any], test: str) -> pd.DataFrame:
+    rows, results = read_rows(test), {{}}
+    for target, model in models.items():
+        with threadpool_limits(CONTEXT[target]["threads"]):
+            values = model.predict(typed(rows))
+        results[target] = (values, {final})
+    return prediction_table(rows, results)
+'''
+POSTPROCESS = """
+
+def postprocess(target: str, predictions: Any) -> Any:
+    adjustments = {adjustments}
+    with threadpool_limits(1):
+        for adjustment in adjustments.get(target, []):
+            predictions = adjustment.transform(predictions, {{**CONTEXT[target], "threads": 1}})
+    return predictions
+"""
+
+
+class Code(NamedTuple):
+    """A call or a display, which is written on one line if it fits and otherwise with a line for each item."""
+
+    opening: str
+    items: list[Code | str | dict[str, Any]]
+    closing: str = ")"
+
+    def text(self, indent: int, used: int = 0) -> str:
+        if indent + used + len(line := self.line()) < WIDTH:
+            return line
+        inner = indent + 4
+        parts = [
+            item if isinstance(item, str) else item.text(inner) if isinstance(item, Code) else filled(item, inner)
+            for item in self.items
+        ]
+        return "\n".join([self.opening, *(f"{' ' * inner}{part}," for part in parts), " " * indent + self.closing])
+
+    def line(self) -> str:
+        parts = (i if isinstance(i, str) else i.line() if isinstance(i, Code) else flat(i) for i in self.items)
+        return f"{self.opening}{', '.join(parts)}{self.closing}"
+
+
+def plan_text(predictors: Mapping[str, Predictor], builds: Mapping[str, str]) -> str:
+    models: list[Any] = []
+    adjustments: list[Any] = []
+    for target, predictor in predictors.items():
+        model = ensemble_code(predictor, builds)
+        models.append(model._replace(opening=f"{flat(target)}: {model.opening}"))
+        steps: list[Any] = [Code("Adjustment(", [builds[b.source], b.params, s]) for b, s in predictor.adjustments]
+        adjustments += [Code(f"{flat(target)}: [", steps, "]")] if steps else []
+    postprocess = POSTPROCESS.format(adjustments=Code("{", adjustments, "}").text(4, len("adjustments = ")))
+    return PLAN.format(
+        context=filled({name: {**p.ctx, "threads": p.threads} for name, p in predictors.items()}, 0),
+        models=Code("{", models, "}").text(4, len("return ")),
+        postprocess=postprocess if adjustments else "",
+        final="postprocess(target, values)" if adjustments else "values",
+    )
+
+
+def ensemble_code(predictor: Predictor, builds: Mapping[str, str]) -> Code:
+    def step(kind: type, block: Block, *inner: Code) -> Code:
+        return Code(f"{kind.__name__}(", [*inner, builds[block.source], *filter(None, [block.params])])
+
+    codes = []
+    for member in predictor.members:
+        steps: list[Any] = assemble(member.pipeline.blocks, predictor.ctx, step)
+        code = steps[0] if len(steps) == 1 else Code("Chain(", steps)
+        if member.threads != predictor.threads:
+            code = Code("Threads(", [flat(member.threads), code])
+        codes.append(code if member.rows is None else Code("Subsample(", [flat(member.rows), code]))
+    if len(codes) > 1:
+        pairs = zip(predictor.members, codes, strict=True)
+        return Code("Average(", [c._replace(opening=f"({flat(m.weight)}, {c.opening}", closing="))") for m, c in pairs])
+    return codes[0] if codes else Code("Constant(", [flat(predictor.trivial)])

@@ -1,0 +1,78 @@
+"""The sandbox jobs that run `pipeline.py`, so that what PRISM delivers comes from the script's own code."""
+
+from __future__ import annotations
+
+import pickle
+import sys
+import types
+from typing import Any
+
+import numpy as np
+
+from prism.runtime.checks import CheckedBuild, block_at_fault
+from prism.runtime.jobs import guarded, run_text
+
+
+def load_script(text: str) -> Any:
+    module = sys.modules["pipeline"] = types.ModuleType("pipeline")
+    return run_text(text, "<block pipeline.py>", module)
+
+
+def saved(fitted: Any) -> bytes:
+    """With its classes, since a later script of the run may name them otherwise."""
+    try:
+        import cloudpickle
+    except ImportError:
+        from joblib.externals import cloudpickle
+
+    for module in ("pipeline", CheckedBuild.__module__):
+        cloudpickle.register_pickle_by_value(sys.modules[module])
+    return cloudpickle.dumps(fitted)
+
+
+@guarded
+def member_job(payload: dict[str, Any]) -> dict[str, Any]:
+    """Fit one member of a target's ensemble on `data`, or load its saved `fit`; then predict `X_new`."""
+    if payload.get("fit"):
+        member = pickle.loads(payload["fit"])
+    else:
+        script, target = load_script(payload["script"]), payload["target"]
+        model = script.plan()[target]
+        member = getattr(model, "members", [model])[payload["member"]]
+        if payload["sampled"]:
+            member = member.model  # Its Subsample would pick the rows that the caller has picked already.
+        member.fit(script.Training(*payload.pop("data")), script.CONTEXT[target])
+    X_new = payload["X_new"]
+    return {
+        "predictions": None if X_new is None else member.predict(X_new),
+        "fit": saved(member) if payload.get("save") else None,
+    }
+
+
+@guarded
+def combine_job(payload: dict[str, Any]) -> dict[str, Any]:
+    """Average the members' `predictions` for one target, and postprocess the average."""
+    script, target, predictions = load_script(payload["script"]), payload["target"], payload["predictions"]
+    blend = np.average(predictions, axis=0, weights=getattr(script.plan()[target], "weights", None))
+    return {"blend": blend, "final": script.postprocess(target, blend) if payload["adjusted"] else blend}
+
+
+@guarded
+def recipe_job(payload: dict[str, Any]) -> dict[str, Any]:
+    """Fit a recipe on `table`, or load its saved `fit`; then predict `rows`.
+
+    `layout` overrides the script's. A recipe has no trials, so its `blocks` are checked here.
+    """
+    script = load_script(payload["script"])
+    script.LAYOUT.update(payload.get("layout", {}))
+    for function, (stage, name) in payload.get("blocks", {}).items():
+        setattr(script, function, CheckedBuild(stage, name, getattr(script, function), {}))
+    try:
+        fitted = pickle.loads(payload["fit"]) if payload.get("fit") else script.fit_table(payload["table"])
+        predictions = None if payload["rows"] is None else fitted.predict(payload["rows"])
+    except (ValueError, TypeError) as error:
+        if block_at_fault(error):
+            raise
+        # The first sentence of scikit-learn's message is the cause; the rest is advice for programmers.
+        return {"failed": "", "error": f"{type(error).__name__}: {str(error).strip().splitlines()[0]}"}
+    return {"predictions": predictions, "fit": saved(fitted) if payload.get("save") else None}
