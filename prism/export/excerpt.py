@@ -15,7 +15,7 @@ from prism.trials.pipeline import parsed
 def excerpt(modules: Iterable[str], names: Iterable[str], known: Mapping[str, bool] | None = None) -> str:
     """The named definitions and all that they use, in an order in which they can run.
 
-    `known` gives the value that some conditions, as they are spelled in the source, always have in this
+    `known` gives the value that some conditions, as `ast.unparse` spells them, always have in this
     script. Of an `if` on one of them only the branch that runs is copied.
     """
     facts = tuple((known or {}).items())
@@ -55,5 +55,6 @@ def decided(source: str, known: Mapping[str, bool]) -> str:
 
 
 def known_branches(source: str, known: Mapping[str, bool]) -> Iterator[ast.If]:
-    if any(f" if {condition}:" in source for condition in known):
+    spelled = source.replace('"', "'")
+    if any(f" if {condition}:" in spelled for condition in known):
         yield from (n for n in ast.walk(parsed(source)) if isinstance(n, ast.If) and ast.unparse(n.test) in known)

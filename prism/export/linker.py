@@ -9,11 +9,10 @@ from collections.abc import Iterable, Mapping, Sequence
 from functools import lru_cache
 from itertools import count
 
+from prism.export.literals import WIDTH
 from prism.export.state import is_stateless
 from prism.export.statements import Statement, Unlinkable, renamed, statements
 from prism.trials.pipeline import Block, as_function, parsed
-
-WIDTH = 110
 
 
 class Linker:
@@ -23,7 +22,7 @@ class Linker:
     only where it collides. `builds` gives the name of each block's `build`, by the block's source.
     """
 
-    def __init__(self, own: Sequence[str], blocks: Iterable[Block], reserved: Iterable[str] = ()) -> None:
+    def __init__(self, own: Sequence[str], blocks: Iterable[Block]) -> None:
         titles: dict[str, Block] = {}
         for block in blocks:
             titles.setdefault(block.source, block)
@@ -33,7 +32,7 @@ class Linker:
         self.names: dict[frozenset[str], str] = {}
         self.own = [self.keep(text) for text in own]
         # A block must not shadow a builtin that another text relies on.
-        self.taken = {*reserved, *self.names.values()}.union(*map(free_names, (*own, *titles)))
+        self.taken = set(self.names.values()).union(*map(free_names, (*own, *titles)))
         self.blocks = [self.link(block) for block in titles.values()]
 
     def keep(self, text: str) -> str:

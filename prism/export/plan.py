@@ -3,15 +3,18 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
+from functools import partial
 from typing import Any, NamedTuple
 
-from prism.export.linker import WIDTH
-from prism.export.literals import flat
+from prism.data.schema import Schema
+from prism.export.literals import WIDTH, flat
 from prism.export.predictor import Predictor
-from prism.export.script import filled
+from prism.export.script import compose, filled
+from prism.export.tables import table_code
 from prism.runtime.assembly import assemble
 from prism.trials.pipeline import Block
 
+RUNTIME = ("prism.runtime.series", "prism.runtime.ensembles", "prism.runtime.postprocess")
 PLAN = '''\
 from typing import Any
 
@@ -73,6 +76,20 @@ class Code(NamedTuple):
     def line(self) -> str:
         parts = (i if isinstance(i, str) else i.line() if isinstance(i, Code) else flat(i) for i in self.items)
         return f"{self.opening}{', '.join(parts)}{self.closing}"
+
+
+def search_script(schema: Schema, predictors: Mapping[str, Predictor], versions: Mapping[str, str]) -> str:
+    blocks = [block for predictor in predictors.values() for block in predictor.blocks]
+    known = {}
+    if not schema.weight and all(block.stage != "rows" for block in blocks):
+        known["data.weight is None"] = True
+    if not any(block.forecaster for block in blocks):
+        known["self.params.get('forecaster')"] = False
+    for condition, holds in (("ctx['task'] == 'classification'", "n_classes"), ("ctx['time']", "time")):
+        if len(values := {bool(predictor.ctx[holds]) for predictor in predictors.values()}) == 1:
+            known[condition] = values.pop()
+    summaries = [predictor.summary for predictor in predictors.values()]
+    return compose(summaries, versions, partial(plan_text, predictors), blocks, RUNTIME, known, table_code(schema))
 
 
 def plan_text(predictors: Mapping[str, Predictor], builds: Mapping[str, str]) -> str:

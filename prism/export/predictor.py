@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
-from prism.ensemble.select import Ensemble, Member
+from prism.ensemble.members import Ensemble, Member
 from prism.trials.pipeline import Block, Pipeline
 
 
@@ -22,7 +22,7 @@ class Predictor:
     ctx: dict[str, Any]
     members: tuple[Member, ...]
     adjustments: tuple[tuple[Block, dict[str, Any]], ...]
-    trivial: float | list[float] | None
+    trivial: float | list[float]
 
     @classmethod
     def of(cls, ensemble: Ensemble) -> Predictor:
@@ -81,4 +81,4 @@ class Predictor:
         states = target.get("adjustment_states") or [{}] * len(target["adjustments"])
         adjustments = tuple(zip((blocks[key] for key in target["adjustments"]), states, strict=True))
         classes, ctx = len(target["spec"]["classes"]), target.get("ctx", {})
-        return cls(target.get("summary", ""), classes, ctx, members, adjustments, target.get("trivial"))
+        return cls(target.get("summary", ""), classes, ctx, members, adjustments, target.get("trivial", 0.0))

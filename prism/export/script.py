@@ -2,14 +2,16 @@
 
 from __future__ import annotations
 
+import builtins
 import re
 import textwrap
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 from prism.export.excerpt import excerpt
-from prism.export.linker import WIDTH, Linker, banner
-from prism.export.literals import flat, literal
+from prism.export.linker import Linker, banner, free_names
+from prism.export.literals import WIDTH, flat, literal
+from prism.export.statements import statements
 from prism.trials.pipeline import Block
 
 USAGE = """\
@@ -26,12 +28,16 @@ def compose(
     versions: Mapping[str, str],
     plan: Callable[[Mapping[str, str]], str],
     blocks: Sequence[Block],
-    steps: str,
+    runtime: Sequence[str],
+    known: Mapping[str, bool],
     tables: str,
 ) -> str:
     """A script. `plan` writes the part that defines `fit` and `predict`, given the name of each block's
-    `build` by its source; `steps` and `tables` are the code that this part relies on."""
+    `build` by its source. What that part uses comes from `tables`, and from the `runtime` modules, which
+    are copied as `excerpt` says of `known`."""
     draft = plan({block.source: "None" for block in blocks})
+    defined = {name for statement in statements(tables) for name in statement.binds}
+    steps = excerpt(runtime, free_names(draft) - defined - set(dir(builtins)), known)
     command_line = excerpt(["prism.runtime.command_line"], ["command_line"])
     linker = Linker([draft, steps, tables, command_line], blocks)
     _, steps, tables, command_line = linker.own

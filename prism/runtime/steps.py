@@ -100,7 +100,9 @@ class Model(Step):
         for name, column in X.items():
             if (known := self.categories.get(name)) is not None:
                 columns[name] = pd.Categorical.from_codes(known.get_indexer(column), categories=known)
-            elif column.dtype.kind == "M" and not self.params.get("forecaster"):
+            elif column.dtype.kind == "M":
+                if self.params.get("forecaster"):
+                    continue  # It needs the timestamps themselves.
                 columns[name] = (column - pd.Timestamp("1970-01-01")) / pd.Timedelta(days=1)
         return pd.DataFrame(columns, index=X.index)
 
