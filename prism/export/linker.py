@@ -33,6 +33,9 @@ class Linker:
         self.own = [self.keep(text) for text in own]
         # A block must not shadow a builtin that another text relies on.
         self.taken = set(self.names.values()).union(*map(free_names, (*own, *titles)))
+        # The blocks come before most of the script's own definitions, so they share only its imports.
+        imported = {name for text in self.imports for name in statements(text)[0].binds}
+        self.names = {meant: name for meant, name in self.names.items() if name in imported}
         self.blocks = [self.link(block) for block in titles.values()]
 
     def keep(self, text: str) -> str:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any, NamedTuple
 
@@ -11,7 +11,7 @@ import numpy as np
 import pandas as pd
 
 from prism.data.outputs import prediction_table
-from prism.data.schema import Schema
+from prism.data.schema import Schema, Spec
 from prism.data.sources import Typed, labelled_rows, read_rows, read_source, read_training
 from prism.export.legacy import upgraded
 from prism.export.plan import search_script
@@ -22,6 +22,8 @@ from prism.runtime.steps import Training, take
 from prism.sandbox.job import Sandbox
 from prism.trials.jobs import JobFailed, call, checked_predictions
 from prism.trials.pipeline import Block
+from profilers.errors import InputError
+from profilers.names import require_columns
 
 JOB_SECONDS = 24 * 3600.0
 # For each target, each member's saved fit. It is a pickle, so it is only ever loaded inside the sandbox.
@@ -143,6 +145,16 @@ class Solution:
 class RecipeSolution(Solution):
     """A recipe's solution. It has one fit for all its targets, and its script types the cells itself."""
 
+    @classmethod
+    def from_record(cls, record: Mapping[str, Any], script: str | None = None) -> Solution:
+        layout = {**record["layout"], "columns": recipe_columns(record["layout"])}
+        return super().from_record({**record, "layout": layout}, script)
+
+    def read_rows(self, source: Source, reading: Mapping[str, Any] | None = None) -> Typed:
+        schema = replace(self.schema, reading={**self.schema.reading, **(reading or {})})
+        rows = recipe_rows(read_source(source, schema).frame, schema)
+        return Typed(rows, rows)
+
     def predict(self, sandbox: Sandbox, rows: Typed, fits: Fits) -> pd.DataFrame:
         (fit,) = next(iter(fits.values()))
         return run_recipe(sandbox, {"script": self.script, "fit": fit, "rows": rows.table}).predictions
@@ -153,6 +165,20 @@ class RecipeSolution(Solution):
 
 
 SOLUTIONS = {"search": Solution, "recipe": RecipeSolution}
+
+
+def recipe_columns(layout: Mapping[str, Any]) -> tuple[Spec, ...]:
+    kinds = {"numeric": "numeric", "categorical": "categorical", "other": "categorical"}
+    return tuple({"name": name, "kind": kind} for key, kind in kinds.items() for name in layout[key])
+
+
+def recipe_rows(table: pd.DataFrame, schema: Schema) -> pd.DataFrame:
+    """The columns that a recipe uses, of a table to predict."""
+    if table.empty:
+        raise InputError("The table to predict has no rows.")
+    used = list(dict.fromkeys([*schema.keys, *(column["name"] for column in schema.columns)]))
+    require_columns(used, table.columns, "the table to predict")
+    return table[used]
 
 
 def run_recipe(

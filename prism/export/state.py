@@ -32,6 +32,8 @@ def is_stateless(source: str) -> bool:
     defined.update({n for s in tree.body if isinstance(s, ast.Import) for n in bound(s)})
     if max(defined.values()) > 1 or any(name in INTROSPECTION for _, name in uses):
         return False
+    if any(isinstance(node, ast.Nonlocal) and defined.keys() & node.names for node in nodes):
+        return False
     if any(first.end_lineno == second.lineno for first, second in pairwise(tree.body)):
         return False
     for statement in tree.body:

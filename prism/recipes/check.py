@@ -4,18 +4,21 @@ from __future__ import annotations
 
 import ast
 from collections import Counter
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
+from prism.data.schema import Schema
+from prism.data.sources import read_source
+from prism.export.solution import recipe_columns
 from prism.recipes.estimators import call, suggestion, task_of
 from prism.recipes.model import Join, Recipe, RecipeError
-from prism.recipes.script import write_script
 from prism.run.context import Source
 from prism.run.settings import Settings
-from prism.runtime.recipe import load, numeric_column, passes, table_names
+from prism.runtime.reading.sqlite import table_names
+from prism.runtime.recipe import numeric_column, passes
 from profilers.names import require_columns
 from profilers.targets import CLASS_METRICS, VALUE_METRICS
 
@@ -27,29 +30,23 @@ class Plan:
 
     recipe: Recipe
     layout: dict[str, Any]
-    script: str
+    schema: Schema
     rows: pd.DataFrame
     read: int
     removed: list[int]
 
 
-def _reading(settings: Settings, join: Join | None, verbatim: list[str]) -> dict[str, Any]:
-    keys = [settings.id] if settings.id else []
-    return {
-        "keys": keys,
-        "id": settings.id,
-        "reading": settings.reading,
-        "join": join.model_dump() if join else None,
-        "missing": None,
-        "verbatim": list(dict.fromkeys([*keys, *verbatim])),
-    }
+def _schema(settings: Settings, join: Join | None, verbatim: list[str]) -> Schema:
+    keys = (settings.id,) if settings.id else ()
+    spelled = tuple(dict.fromkeys([*keys, *verbatim]))
+    return Schema(settings.reading, settings.id, spelled, join.model_dump() if join else None, keys=keys)
 
 
 def survey(train: Source, settings: Settings, join: Join | None = None) -> pd.DataFrame:
     """The whole training table: numbers as numbers, and everything else as it is spelled."""
-    table = load(train, _reading(settings, join, []))
+    table = read_source(train, _schema(settings, join, [])).frame
     if text := [name for name, dtype in table.dtypes.items() if dtype.kind not in "if"]:
-        table = load(train, _reading(settings, join, text))
+        table = read_source(train, _schema(settings, join, text)).frame
     return table
 
 
@@ -78,7 +75,7 @@ def _task(recipe: Recipe, settings: Settings) -> str:
     return task
 
 
-def _layout(recipe: Recipe, settings: Settings, table: pd.DataFrame) -> dict[str, Any]:
+def _layout(recipe: Recipe, settings: Settings, table: pd.DataFrame) -> tuple[dict[str, Any], Schema]:
     task = _task(recipe, settings)
     _require(recipe.targets, table, "The target")
     _require([rule.column for rule in recipe.filters], table, "The filter's column")
@@ -102,7 +99,8 @@ def _layout(recipe: Recipe, settings: Settings, table: pd.DataFrame) -> dict[str
     # Unless the recipe lists the missing values, the usual reading of numbers applies.
     verbatim = [name for name in used if recipe.missing is not None or table[name].dtype.kind == "O"]
     verbatim += [*categorical, *(recipe.targets if task == "classification" else [])]
-    return {
+    schema = _schema(settings, recipe.join, verbatim)
+    layout = {
         "task": task,
         "metric": settings.metric or ("macro_f1" if task == "classification" else "r2"),
         "targets": recipe.targets,
@@ -112,9 +110,10 @@ def _layout(recipe: Recipe, settings: Settings, table: pd.DataFrame) -> dict[str
         "other": other,
         "weight": settings.weight,
         "proba": settings.proba,
-        **_reading(settings, recipe.join, verbatim),
-        "missing": recipe.missing,
+        "keys": list(schema.keys),
     }
+    missing = None if recipe.missing is None else tuple(recipe.missing)
+    return layout, replace(schema, missing=missing, columns=recipe_columns(layout))
 
 
 def check_recipe(
@@ -131,8 +130,9 @@ def check_recipe(
         )
     seed = settings.seed if recipe.seed is None else recipe.seed
     recipe = recipe.model_copy(update={"targets": recipe.targets or list(settings.target), "seed": seed})
-    layout = _layout(recipe, settings, survey(train, settings, recipe.join) if table is None else table)
-    table = load(train, layout)
+    layout, schema = _layout(recipe, settings, survey(train, settings, recipe.join) if table is None else table)
+    read = read_source(train, schema)
+    table, schema = read.frame, replace(schema, training_file=read.format)
     keep = table[recipe.targets].notna().all(axis=1).to_numpy(copy=True)
     removed = []
     for rule in recipe.filters:
@@ -149,4 +149,4 @@ def check_recipe(
     rows = table.loc[keep, list(dict.fromkeys(used))].reset_index(drop=True)
     for name in [*layout["numeric"], *(recipe.targets if layout["task"] == "regression" else [])]:
         numeric_column(rows[name])
-    return Plan(recipe, layout, write_script(recipe, layout), rows, len(table), removed)
+    return Plan(recipe, layout, schema, rows, len(table), removed)

@@ -1,21 +1,19 @@
-"""Fit a recipe's script in the sandbox, and cross-validate it."""
+"""Cross-validate a recipe's script."""
 
 from __future__ import annotations
 
 from concurrent.futures import ThreadPoolExecutor
-from typing import Any, NamedTuple, cast
+from typing import cast
 
 import numpy as np
 import pandas as pd
 
 from prism.ensemble.greedy import Greedy
-from prism.ensemble.members import Ensemble
+from prism.export.solution import run_recipe
 from prism.recipes.check import Plan
-from prism.report.diagnostics import estimate
 from prism.run.context import RunContext
 from prism.runtime.recipe import as_numbers, class_labels
-from prism.sandbox.job import Sandbox
-from prism.trials.jobs import JobFailed, call, checked_predictions
+from prism.trials.jobs import JobFailed, checked_predictions
 from prism.validation.folds import Fold, Split
 from prism.validation.metrics import METRICS, metric_named
 from prism.validation.sizing import SPLITS
@@ -25,23 +23,6 @@ from profilers.model import Target, TaskKind
 
 # The user asked for the predictions, so the score gets only this share of the budget.
 VALIDATION_SHARE = 0.2
-
-
-class Fitted(NamedTuple):
-    predictions: pd.DataFrame | None
-    saved: bytes | None
-    seconds: float
-
-
-def fit_script(
-    sandbox: Sandbox, payload: dict[str, Any], seconds: float, deadline: float | None = None
-) -> Fitted:
-    # One thread, as in the script: with more, sums are taken in another order.
-    value, took = call(sandbox, "recipe_job", payload, seconds=seconds, deadline=deadline, threads=1)
-    predictions, saved, rows = value.get("predictions"), value.get("fit"), payload["rows"]
-    if rows is not None and not (isinstance(predictions, pd.DataFrame) and len(predictions) == len(rows)):
-        raise JobFailed("error", "Expected one prediction for each row.")
-    return Fitted(predictions, saved if isinstance(saved, bytes) else None, took)
 
 
 def tasks_of(run: RunContext, plan: Plan) -> list[Task]:
@@ -76,14 +57,14 @@ def _values(table: pd.DataFrame, task: Task) -> np.ndarray:
     return checked_predictions(values, len(table), len(classes))
 
 
-def _out_of_fold(run: RunContext, plan: Plan, tasks: list[Task], seconds: float) -> list[np.ndarray]:
+def _out_of_fold(run: RunContext, plan: Plan, script: str, tasks: list[Task], seconds: float) -> list[np.ndarray]:
     layout = {"keys": [], "proba": METRICS[plan.layout["metric"]].probabilities}
     hidden = plan.rows.drop(columns=plan.layout["targets"])
 
     def predict(fold: Fold) -> list[np.ndarray]:
         rows = {"table": plan.rows.iloc[fold.train], "rows": hidden.iloc[fold.valid]}
-        payload = {"script": plan.script, "layout": layout, **rows}
-        table = fit_script(run.sandbox, payload, seconds, run.clock.deadline).predictions
+        payload = {"script": script, "layout": layout, **rows}
+        table = run_recipe(run.sandbox, payload, run.clock.deadline, seconds).predictions
         return [_values(table, task) for task in tasks]
 
     with ThreadPoolExecutor(run.sandbox.slots) as pool:
@@ -95,8 +76,10 @@ def _out_of_fold(run: RunContext, plan: Plan, tasks: list[Task], seconds: float)
     return [np.concatenate(parts) for parts in zip(*by_fold, strict=True)]
 
 
-def estimates(run: RunContext, plan: Plan, tasks: list[Task], fit_seconds: float) -> list[dict[str, Any]]:
-    """Each target's score and errors. The score is None, with a note, if it cannot be had."""
+def cross_validated(
+    run: RunContext, plan: Plan, script: str, tasks: list[Task], fit_seconds: float
+) -> list[np.ndarray] | None:
+    """Each target's out-of-fold predictions; None, with a note, if they cannot be had."""
     allowed = min(VALIDATION_SHARE * run.clock.budget, run.clock.remaining)
     if not tasks[0].folds:
         cause = "there are too few rows"
@@ -105,13 +88,8 @@ def estimates(run: RunContext, plan: Plan, tasks: list[Task], fit_seconds: float
     else:
         run.progress("Cross-validating the recipe")
         try:
-            found = zip(tasks, _out_of_fold(run, plan, tasks, 2 * allowed), strict=True)
-            return [estimate(Ensemble(task, predictions=values)) for task, values in found]
+            return _out_of_fold(run, plan, script, tasks, 2 * allowed)
         except JobFailed as failure:
-            cause = f"a fold failed ({last_line(failure)})"
+            cause = f"a fold failed ({failure.cause})"
     run.note(f"The recipe was not cross-validated, because {cause}.")
-    return [{"score": None, "spread": None, "fold_scores": [], "baseline": None} for _ in tasks]
-
-
-def last_line(failure: JobFailed) -> str:
-    return str(failure).strip().rpartition("\n")[2][:300]
+    return None

@@ -17,7 +17,8 @@ from prism.llm.privacy import without_values
 from prism.llm.templates import render
 from prism.recipes.model import Reading, RecipeError, validated
 from prism.run.context import RunContext
-from prism.runtime.recipe import NotNumeric, table_names
+from prism.runtime.reading.sqlite import table_names
+from prism.runtime.recipe import NotNumeric
 from prism.trials.jobs import JobFailed
 from profilers.errors import InputError
 

@@ -1,29 +1,29 @@
-"""Follow a recipe or instructions from start to finish, and apply such a run to new rows."""
+"""Follow a recipe or instructions from start to finish."""
 
 from __future__ import annotations
 
-from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import count
-from pathlib import Path
 from typing import Any
 
 import pandas as pd
 
-from prism.predict import JOB_SECONDS, SavedRun, training_source
+from prism.data.sources import read_source
+from prism.ensemble.members import Ensemble, Member
+from prism.export.delivery import write_script
+from prism.export.solution import Fitted, recipe_rows, run_recipe
 from prism.recipes.check import Plan, check_recipe, survey
-from prism.recipes.fitting import Fitted, estimates, fit_script, last_line, tasks_of
+from prism.recipes.fitting import cross_validated, tasks_of
 from prism.recipes.model import Reading, as_yaml, parse_recipe, read_prose
+from prism.recipes.script import pinned_blocks, recipe_script
+from prism.report.record import target_record
 from prism.run import folder
-from prism.run.context import RunContext, Source
+from prism.run.context import RunContext
 from prism.run.files import write_bytes, write_text
 from prism.run.record import base_record, write_record
 from prism.runtime.reading import write_table
-from prism.runtime.recipe import load
-from prism.sandbox.job import Sandbox
 from prism.trials.jobs import JobFailed
-from prism.trials.pipeline import Block
-from prism.validation.task import Task
+from prism.trials.pipeline import Pipeline
 from profilers.errors import InputError
 from profilers.names import require_columns
 
@@ -32,9 +32,12 @@ SHOWN_DOUBTS = 8
 
 
 @dataclass(frozen=True)
-class Result:
+class Followed:
+    """A recipe that has been carried out: how it was read and checked, its script, and its fit."""
+
     reading: Reading
     plan: Plan
+    script: str
     fitted: Fitted
 
 
@@ -61,18 +64,24 @@ def follow(run: RunContext) -> None:
         if failure.status == "timeout":
             raise InputError("The recipe could not be fitted within the budget. Raise --budget.") from None
         block = f" in its block {failure.block!r}" if failure.block else ""
-        raise InputError(f"The recipe fails{block}: {last_line(failure)}") from None
+        raise InputError(f"The recipe fails{block}: {failure.cause}") from None
     for doubt in result.reading.doubts:
         run.warn(f"Unsure of the instructions: {doubt}.")
     for note in result.reading.notes:
         run.note(note)
     _deliver(run, result)
-    tasks = tasks_of(run, result.plan)
-    scores = estimates(run, result.plan, tasks, result.fitted.seconds)
-    write_record(run.folder, _record(run, reader, result, tasks, scores))
+    plan, tasks = result.plan, tasks_of(run, result.plan)
+    predicted = cross_validated(run, plan, result.script, tasks, result.fitted.seconds)
+    member = Member(Pipeline(tuple(pinned_blocks(plan.recipe, "llm" if reader == "llm" else "user"))), 1.0)
+    ensembles = [Ensemble(task, (member,), predicted[n] if predicted else None) for n, task in enumerate(tasks)]
+    record = _record(run, reader, result, ensembles)
+    # The same code again, under a header that now has the scores.
+    summaries = [target["summary"] for target in record["targets"]]
+    write_script(run, recipe_script(plan.recipe, plan.layout, plan.schema, summaries, run.sandbox.versions()))
+    write_record(run.folder, record)
 
 
-def _read_and_fit(run: RunContext) -> tuple[str, Result]:
+def _read_and_fit(run: RunContext) -> tuple[str, Followed]:
     """Who read the recipe, and its fit."""
     settings = run.settings
     if settings.recipe:
@@ -106,25 +115,22 @@ def _read_and_fit(run: RunContext) -> tuple[str, Result]:
     return "offline", _fit(run, reading, table)
 
 
-def _fit(run: RunContext, reading: Reading, table: pd.DataFrame | None) -> Result:
+def _fit(run: RunContext, reading: Reading, table: pd.DataFrame | None) -> Followed:
     if reading.doubts and not run.settings.unattended:
         raise Unsure(reading)
     if reading.recipe.blocks:
         run.require_isolation("A recipe's block")
     plan = check_recipe(reading.recipe, run.train, run.settings, table)
-    rows = None if run.test is None else rows_to_predict(run.test, plan.layout)
+    rows = None
+    if run.test is not None:
+        test = read_source(run.test, plan.schema)
+        rows = recipe_rows(test.frame, plan.schema)
+        plan = replace(plan, schema=replace(plan.schema, rows_file=test.format))
     run.progress(f"Fitting {plan.recipe.estimator.name} on {len(plan.rows):,} of the {plan.read:,} rows")
-    payload = {"script": plan.script, "table": plan.rows, "rows": rows, "save": run.settings.save_fit}
-    return Result(reading, plan, fit_script(run.sandbox, payload, run.clock.budget, run.clock.deadline))
-
-
-def rows_to_predict(source: Source, layout: dict[str, Any]) -> pd.DataFrame:
-    table = load(source, layout)
-    if table.empty:
-        raise InputError("The table to predict has no rows.")
-    used = [*layout["keys"], *layout["numeric"], *layout["categorical"], *layout["other"]]
-    require_columns(used, table.columns, "the table to predict")
-    return table[list(dict.fromkeys(used))]
+    script = recipe_script(plan.recipe, plan.layout, plan.schema)
+    payload = {"script": script, "table": plan.rows, "rows": rows, "save": run.settings.save_fit}
+    payload["blocks"] = [[block.stage, block.name] for block in pinned_blocks(plan.recipe)]
+    return Followed(reading, plan, script, run_recipe(run.sandbox, payload, run.clock.deadline))
 
 
 def _refusal(run: RunContext, reading: Reading) -> InputError:
@@ -143,48 +149,29 @@ def _refusal(run: RunContext, reading: Reading) -> InputError:
     return InputError("\n".join(["Nothing was fitted, since the instructions leave doubt:", *lines, advice]))
 
 
-def _deliver(run: RunContext, result: Result) -> None:
+def _deliver(run: RunContext, result: Followed) -> None:
     plan, fitted = result.plan, result.fitted
     folder.clear_outputs(run.folder)
     reading = Reading(plan.recipe, result.reading.doubts, result.reading.notes)
     write_text(run.folder / folder.RECIPE, as_yaml(reading))
-    write_text(run.folder / folder.SCRIPT, plan.script)
-    write_text(run.folder / folder.FIT / folder.SCRIPT, plan.script)
+    write_script(run, result.script)
     if fitted.saved:
         write_bytes(run.folder / folder.FIT / SAVED_FIT, fitted.saved)
     if fitted.predictions is not None:
         write_table(fitted.predictions, run.folder / folder.PREDICTION)
 
 
-def _record(
-    run: RunContext, reader: str, result: Result, tasks: list[Task], scores: list[dict[str, Any]]
-) -> dict[str, Any]:
-    plan = result.plan
-    author = "llm" if reader == "llm" else "user"
-    blocks = [Block(block.stage, block.name, block.source, author=author) for block in plan.recipe.blocks]
-    member = {
-        **{"trial": None, "weight": 1.0, "threads": 1, "rows": len(plan.rows)},
-        **{"blocks": [block.key for block in blocks], "fit": SAVED_FIT if result.fitted.saved else None},
-    }
-    targets = [
-        {
-            **{"name": task.name, "task": task.target.task, "spec": task.target.spec()},
-            **{"metric": task.metric.name, "metric_label": task.metric.label},
-            **{"higher_is_better": task.metric.higher_is_better, "validation": task.validation},
-            **{"rows": len(plan.rows), "members": [member], "adjustments": [], "importance": None},
-            **figures,
-        }
-        for task, figures in zip(tasks, scores, strict=True)
-    ]
+def _record(run: RunContext, reader: str, result: Followed, ensembles: list[Ensemble]) -> dict[str, Any]:
+    plan, tasks = result.plan, [ensemble.task for ensemble in ensembles]
     outputs = [{"name": p.name, "holds": "label" if p.classes else "value"} for p in tasks]
     if plan.layout["proba"]:
         target = tasks[0].target
         outputs += [{"name": f"{target.name}_{label}", "holds": "probability"} for label in target.classes]
     return {
         **base_record(run, "recipe", "done"),
-        "targets": targets,
-        "layout": {**plan.layout, "outputs": outputs},
-        "blocks": {block.key: block.to_dict() for block in blocks},
+        "targets": [target_record(e, [SAVED_FIT if result.fitted.saved else None]) for e in ensembles],
+        "layout": {**plan.schema.to_dict(), **plan.layout, "outputs": outputs},
+        "blocks": {block.key: block.to_dict() for block in ensembles[0].members[0].pipeline.blocks},
         "skills": {},
         "recipe": {
             "reader": reader,
@@ -196,22 +183,3 @@ def _record(
             "removed": plan.removed,
         },
     }
-
-
-def predict(
-    out: Path, record: dict[str, Any], source: Source, sandbox: Sandbox, train: Source | None
-) -> pd.DataFrame:
-    """Predict with the saved fit or, if that cannot be used, with a new one."""
-    layout = record["layout"]
-    saved = SavedRun(out, record, sandbox, train, say=lambda message: None)
-    payload = {"script": saved.script, "rows": rows_to_predict(source, layout)}
-    if (reason := saved.stale()) is None:
-        reason = "its saved fit failed"
-        with suppress(JobFailed):
-            fit = saved.path(SAVED_FIT).read_bytes()
-            return fit_script(sandbox, {**payload, "fit": fit}, JOB_SECONDS).predictions
-    table = load(training_source(record, train, reason), layout)
-    try:
-        return fit_script(sandbox, {**payload, "table": table}, JOB_SECONDS).predictions
-    except JobFailed as failure:
-        raise InputError(f"The recipe fails on these rows: {last_line(failure)}") from None

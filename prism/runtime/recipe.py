@@ -1,24 +1,16 @@
 """Carry out a recipe: what its `pipeline.py` does.
 
-A layout is the plain description of the tables: how to read them (`reading`, `id`, `join`, `missing`,
-`verbatim`), the `task` and `targets`, the `numeric`, `categorical` and `other` columns that are used, the
-`keys` to copy, the `weight` column, and whether to write `proba`bilities.
+A layout is the plain description of what is fitted: the `task` and `targets`, the `numeric`, `categorical` and
+`other` columns that are used, the `keys` to copy, the `weight` column, and whether to write `proba`bilities.
 """
 
-from __future__ import annotations
-
 import operator
-import sqlite3
 import sys
-from collections.abc import Callable
-from contextlib import closing
-from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from prism.runtime.reading import from_frame, read_table, write_table
 from profilers.errors import InputError
 
 COMPARISONS = {"min": operator.ge, "max": operator.le, "above": operator.gt, "below": operator.lt}
@@ -31,45 +23,6 @@ class NotNumeric(InputError):
             "`missing`, or make the column categorical."
         )
         self.column = column
-
-
-def table_names(source: Any) -> list[str]:
-    """The tables of an SQLite file; none for anything else."""
-    if isinstance(source, pd.DataFrame) or not Path(source).is_file():
-        return []
-    try:
-        with closing(sqlite3.connect(f"{Path(source).resolve().as_uri()}?immutable=1", uri=True)) as database:
-            found = database.execute("SELECT name FROM sqlite_master WHERE type = 'table'")
-            return [name for (name,) in found if not name.startswith("sqlite_")]
-    except sqlite3.Error:
-        return []
-
-
-def joined(source: Any, names: list[str], layout: dict[str, Any]) -> pd.DataFrame:
-    """Each table is joined to those before it, on the keys that both have."""
-    join = layout["join"]
-    verbatim = [*layout["verbatim"], *join["on"]]
-    table, *others = (read_table(source, verbatim=verbatim, options={"table": name}) for name in names)
-    for name, other in zip(names[1:], others, strict=True):
-        keys = [key for key in join["on"] if key in table and key in other]
-        if not keys:
-            raise InputError(f"The table {name!r} shares none of {join['on']} with the tables before it.")
-        table = table.merge(other, on=keys, how=join["how"], suffixes=("", f".{name}"))
-    return table
-
-
-def load(source: Any, layout: dict[str, Any]) -> pd.DataFrame:
-    if isinstance(source, pd.DataFrame):
-        table = from_frame(source, verbatim=layout["verbatim"])
-    elif layout["join"] and len(names := table_names(source)) > 1:
-        table = joined(source, layout["join"]["tables"] or names, layout)
-    else:
-        options = layout["reading"]
-        table = read_table(source, verbatim=layout["verbatim"], options=options, id_column=layout["id"])
-    for name in set(layout["verbatim"]).intersection(table.columns).difference(layout["keys"]):
-        if set(layout["missing"] or ()) - {""}:
-            table[name] = table[name].mask(meets(table[name], values=layout["missing"]))
-    return table
 
 
 def as_numbers(column: pd.Series) -> pd.Series:
@@ -123,6 +76,16 @@ def class_labels(column: pd.Series) -> tuple[np.ndarray, np.ndarray]:
     return column.to_numpy(dtype=object)[first], codes
 
 
+def fitted_together(estimator: Any, classifies: bool, X: Any, y: np.ndarray, extra: dict[str, Any]) -> Any:
+    """An estimator that cannot fit several targets together is copied for each."""
+    from sklearn.multioutput import MultiOutputClassifier, MultiOutputRegressor
+
+    try:
+        return estimator.fit(X, y, **extra)
+    except ValueError:
+        return (MultiOutputClassifier if classifies else MultiOutputRegressor)(estimator).fit(X, y, **extra)
+
+
 class RecipeFit:
     """The recipe's steps, fitted on rows that have passed its filters. `blocks` are its pinned blocks."""
 
@@ -155,9 +118,7 @@ class RecipeFit:
         self.labels[str(column.name)], codes = class_labels(column)
         return codes
 
-    def fit(self, table: pd.DataFrame) -> RecipeFit:
-        from sklearn.multioutput import MultiOutputClassifier, MultiOutputRegressor
-
+    def fit(self, table: pd.DataFrame) -> "RecipeFit":
         free = [*self.layout["categorical"], *self.layout["other"]]
         self.numbered = {
             n for n in free if n in table and n not in self.layout["text"] and holds_numbers(table[n])
@@ -167,29 +128,27 @@ class RecipeFit:
         y = y[:, 0] if y.shape[1] == 1 else y
         weight = numeric_column(table[self.layout["weight"]]).to_numpy() if self.layout["weight"] else None
         if self.blocks:
-            X, y, weight = self.blocks.fit_transform(X, y, weight)
+            X, y, weight, *_ = self.blocks.fit_transform(X, y, weight)
         prepared = self.preparation.fit_transform(X)
         extra = {} if weight is None else {"sample_weight": weight}
         if isinstance(by_class := getattr(self.estimator, "class_weight", None), dict):
             labels = self.labels[self.layout["targets"][0]]
             self.estimator.class_weight = {code: by_class.get(label, 1) for code, label in enumerate(labels)}
-        try:
+        if y.ndim == 1:
             self.estimator.fit(prepared, y, **extra)
-        except ValueError:
-            if y.ndim == 1:
-                raise
-            # This estimator cannot fit these targets together, so each gets a copy of it.
-            wrapper = MultiOutputClassifier if self.labels else MultiOutputRegressor
-            self.estimator = wrapper(self.estimator).fit(prepared, y, **extra)
+        else:
+            self.estimator = fitted_together(self.estimator, bool(self.labels), prepared, y, extra)
         return self
 
     def predict(self, table: pd.DataFrame) -> pd.DataFrame:
         """The keys, then the targets or their classes' probabilities."""
         X = self.typed(table, self.layout["keys"])
-        X = self.blocks.transform(X) if self.blocks else X
+        if self.blocks:
+            X = self.blocks.transform(X)
         prepared = self.preparation.transform(X)
         predicted = self.estimator.predict(prepared)
-        predicted = self.blocks.inverse_transform(X, predicted) if self.blocks else predicted
+        if self.blocks:
+            predicted = self.blocks.inverse_transform(X, predicted)
         columns = {name: table[name].to_numpy() for name in self.layout["keys"]}
         for name, values in zip(self.layout["targets"], predicted.reshape(len(X), -1).T, strict=True):
             columns[name] = self.labels[name][values.astype(int)] if self.labels else values
@@ -198,17 +157,3 @@ class RecipeFit:
                 for code, share in zip(self.estimator.classes_, shares, strict=True):
                     columns[f"{name}_{self.labels[name][code]}"] = share
         return pd.DataFrame(columns)
-
-
-def run_recipe(layout: dict[str, Any], fit: Callable[[pd.DataFrame], RecipeFit]) -> None:
-    from threadpoolctl import threadpool_limits
-
-    try:
-        if len(sys.argv) != 4:
-            raise InputError("expected three arguments: TRAIN TEST OUT.csv")
-        # With more threads sums are taken in another order, and the last digits change.
-        with threadpool_limits(1):
-            write_table(fit(load(sys.argv[1], layout)).predict(load(sys.argv[2], layout)), sys.argv[3])
-    except InputError as error:
-        print(f"Error: {error}", file=sys.stderr)
-        sys.exit(2)

@@ -5,6 +5,8 @@ from __future__ import annotations
 import pickle
 import sys
 import types
+from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -57,16 +59,23 @@ def combine_job(payload: dict[str, Any]) -> dict[str, Any]:
     return {"blend": blend, "final": script.postprocess(target, blend) if payload["adjusted"] else blend}
 
 
+def checked_blocks(pinned: Callable[..., Any], blocks: list[list[str]], steps: list[Any], ctx: Any) -> Any:
+    for step, (stage, name) in zip(steps, blocks, strict=True):
+        step.build = CheckedBuild(stage, name, step.build, {})
+    return pinned(steps, ctx)
+
+
 @guarded
 def recipe_job(payload: dict[str, Any]) -> dict[str, Any]:
     """Fit a recipe on `table`, or load its saved `fit`; then predict `rows`.
 
-    `layout` overrides the script's. A recipe has no trials, so its `blocks` are checked here.
+    `layout` overrides the script's. A recipe has no trials, so its `blocks`, each a stage and a name, are
+    checked here.
     """
     script = load_script(payload["script"])
     script.LAYOUT.update(payload.get("layout", {}))
-    for function, (stage, name) in payload.get("blocks", {}).items():
-        setattr(script, function, CheckedBuild(stage, name, getattr(script, function), {}))
+    if blocks := payload.get("blocks"):
+        script.PinnedBlocks = partial(checked_blocks, script.PinnedBlocks, blocks)
     try:
         fitted = pickle.loads(payload["fit"]) if payload.get("fit") else script.fit_table(payload["table"])
         predictions = None if payload["rows"] is None else fitted.predict(payload["rows"])

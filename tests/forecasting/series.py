@@ -35,13 +35,15 @@ def intake(folder, train, test=None, target="sales", **options):
     )
 
 
-def member(library, task, *names):
-    blocks = [skill_block(library.get(name)) for name in names]
-    return Member(load_steps(shipped(blocks)), {**task.ctx, "threads": 1})
+def fitted_chain(library, task, data, *names):
+    ctx = {**task.ctx, "threads": 1}
+    chain = checked_chain(load_blocks(shipped(skill_block(library.get(name)) for name in names)), ctx)
+    chain.fit(Training(*data), ctx)
+    return chain
 
 
 def forecast(library, found, name=None):
     """What one skill, by default the baseline, predicts for the rows asked for."""
     task = found.task
-    fitted = member(library, task, name or library.baseline(task.shape).name).fit(*found.data.training(task))
-    return fitted.predict(found.data.X_new)
+    name = name or library.baseline(task.shape).name
+    return fitted_chain(library, task, found.data.training(task), name).predict(found.data.X_new)

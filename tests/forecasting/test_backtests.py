@@ -13,7 +13,7 @@ from prism.trials.journal import Proposal, Trial
 from prism.trials.pipeline import Pipeline
 from prism.trials.runner import fold_data
 from prism.validation.rolling import rolling_folds
-from tests.forecasting.series import forecast, intake, member, shops
+from tests.forecasting.series import forecast, intake, fitted_chain, shops
 
 
 @given(
@@ -62,9 +62,10 @@ def test_nothing_after_an_origin_reaches_a_folds_features(tmp_path, library):
         names = [skill.name] if skill.stage == "model" else [skill.name, "known-future-regression"]
         seen = []
         for task in (before, after):
-            X, y, weight, X_valid = fold_data(task, 1)
-            fitted = member(library, task, *names).fit(X, y, weight)
-            seen.append((fitted.features.transform(X_valid), fitted.predict(X_valid)))
+            *data, X_valid = fold_data(task, 1)
+            chain = fitted_chain(library, task, data, *names)
+            features = chain.steps[0].transform(X_valid) if chain.steps else X_valid
+            seen.append((features, chain.predict(X_valid)))
         pd.testing.assert_frame_equal(seen[0][0], seen[1][0], obj=skill.name)
         np.testing.assert_array_equal(seen[0][1], seen[1][1], skill.name)
     sent = pickle.dumps([fold_data(after, 1), after.ctx])
@@ -107,7 +108,7 @@ def test_intervals_cover_what_they_claim_and_widen_with_distance(tmp_path, libra
     task, truth = found.task, table["sales"][later].to_numpy()
     folds = (fold_data(task, number) for number in range(len(task.folds)))
     backtested = np.concatenate(
-        [member(library, task, "last-value").fit(*f[:3]).predict(f[3]) for f in folds]
+        [fitted_chain(library, task, f[:-1], "last-value").predict(f[-1]) for f in folds]
     )
     bounds = intervals(task, backtested, found.data.X_new, forecast(library, found, "last-value"))
     for level in (80, 95):

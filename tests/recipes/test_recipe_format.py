@@ -10,11 +10,13 @@ from sklearn.linear_model import LogisticRegression, Ridge
 from sklearn.multioutput import MultiOutputClassifier
 from sklearn.tree import DecisionTreeRegressor
 
+from prism.data.sources import read_source
 from prism.recipes.check import check_recipe
 from prism.recipes.model import Reading, as_yaml, parse_recipe, validated
+from prism.recipes.script import recipe_script
 from prism.run.settings import Settings
 from prism.runtime.jobs import run_text
-from prism.runtime.recipe import load, passes
+from prism.runtime.recipe import passes
 from profilers.errors import InputError
 from tests.recipes.clinic import RECIPE, by_scikit_learn, visits
 
@@ -24,9 +26,8 @@ TRAIN, TEST = visits(), visits(40, seed=1)
 def carried_out(changes, train=TRAIN, test=TEST, **options):
     recipe = validated({**RECIPE, **changes}, "the recipe")
     plan = check_recipe(recipe, train, Settings(**{"target": recipe.targets, **options}))
-    return run_text(plan.script, "pipeline.py")["fit"](load(train, plan.layout)).predict(
-        load(test, plan.layout)
-    )
+    script = run_text(recipe_script(plan.recipe, plan.layout, plan.schema), "pipeline.py")
+    return script.fit_table(read_source(train, plan.schema).frame).predict(read_source(test, plan.schema).frame)
 
 
 def test_the_seed_and_parameters_reach_the_estimator():
