@@ -5,6 +5,7 @@ from __future__ import annotations
 import ast
 import traceback
 import warnings
+from collections import UserDict
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import partial
@@ -18,7 +19,7 @@ from prism.conformance.tables import Case, awkward_cases, case_context, noise_ca
 from prism.runtime.checks import CheckedBuild, adjust, checked_chain, checked_steps
 from prism.runtime.jobs import build_afresh
 from prism.runtime.postprocess import Adjustment, adapt, learn
-from prism.runtime.steps import Chain, Training, plain_frame, take
+from prism.runtime.steps import Chain, Step, Training, plain_frame, take
 
 # By chance, the correlations that `leaking_column` looks at have a deviation of 0.065.
 LEAK_CORRELATION = 0.33
@@ -133,6 +134,29 @@ def check_case(block: CheckedBuild, case: Case, twice: bool) -> None:
         raise Breach('two fits with one seed differ; seed everything random with ctx["seed"]')
 
 
+def check_traits(block: CheckedBuild, case: Case, skill: dict[str, Any]) -> None:
+    """A trait that is not declared is no fault: the run only makes less of the block."""
+    read = set()
+
+    class Watched(UserDict):
+        def __getitem__(self, key: str) -> Any:
+            read.add(key)
+            return super().__getitem__(key)
+
+    if skill["one_series"]:
+        model = Step(block.build, block.params).new_block(training(case), case.ctx)
+        if hasattr(model, "fit") or not hasattr(model, "forecast"):
+            raise Breach("it declares one-series, so its object must have forecast(t, y, ahead) and no fit")
+    if skill["threaded"]:
+        watched = block._replace(build=lambda ctx: block.build(Watched(ctx)))
+        try:
+            fit_block(watched, case)(np.arange(len(case.future)))
+        except Exception:  # It may need a real dictionary. If it fails with one too, other checks say so.
+            return
+        if "threads" not in read:
+            raise Breach('it declares threaded, but never reads ctx["threads"]')
+
+
 def leaking_column(frame: pd.DataFrame, y: np.ndarray) -> str | None:
     """A column that follows the target, or that sorts like targets together (as leave-one-out codes do)."""
     for name, column in frame.items():
@@ -217,6 +241,8 @@ def probe(skill: dict[str, Any]) -> dict[str, Any]:
     for case in cases:
         with noting(faults, case.title):
             check_case(block, case, twice=case is cases[0])
+    with noting(faults, "metadata"):
+        check_traits(block, cases[0], skill)
     for turn, variant in enumerate(skill["variants"]):
         case = cases[turn % len(cases)]
         with noting(faults, f"variant {variant} on {case.title}"):
