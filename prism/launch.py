@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from contextlib import ExitStack
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from prism.run import folder
 from prism.run.clock import Clock
@@ -15,6 +15,9 @@ from prism.run.settings import Settings
 from prism.sandbox import open_sandbox
 from prism.sandbox.resources import cores as available_cores
 from profilers.errors import InputError
+
+if TYPE_CHECKING:
+    from prism.data.kaggle import Competition
 
 # Rounds have few trials and folds, so further cores do more as threads than as slots.
 MOST_SLOTS = 8
@@ -48,7 +51,7 @@ def launch(train: Source, test: Source | None, settings: Settings, started: floa
     ):
         run = RunContext(settings, train, test, out, clock, Progress(clock, settings.quiet), sandbox, cores)
         if competition:
-            run.submission, run.notes = competition.submission, competition.notes
+            run.notes = competition.notes
         if (
             settings.resume
             and (out / folder.RECORD).exists()
@@ -59,14 +62,14 @@ def launch(train: Source, test: Source | None, settings: Settings, started: floa
             if (out / folder.REPORT).exists():
                 return out
         else:
-            carry_out(run)
+            carry_out(run, competition)
     from prism.report import write_report
 
     write_report(out)
     return out
 
 
-def carry_out(run: RunContext) -> None:
+def carry_out(run: RunContext, competition: Competition | None) -> None:
     settings = run.settings
     if settings.sandbox:
         run.sandbox.versions()  # A wrong address is found here, before anything is written.
@@ -83,12 +86,12 @@ def carry_out(run: RunContext) -> None:
 
             follow(run)
         else:
-            search(run)
+            search(run, competition)
 
 
-def search(run: RunContext) -> None:
+def search(run: RunContext, competition: Competition | None) -> None:
     from prism.agent.tasks import make_tasks
-    from prism.data.load import load
+    from prism.data.load import profile_tables, read_tables
     from prism.export.delivery import Delivery
     from profilers.vocabulary import CHALLENGES
     from skills_kb import Library, Record, Retriever
@@ -103,7 +106,7 @@ def search(run: RunContext) -> None:
     earlier = folder.read_start(run.folder, start) if settings.resume else None
     # The folds depend on the budget and the cores, and a resumed run must keep its folds.
     sized_for = earlier["sized_for"] if earlier else [settings.seconds, run.cores]
-    data = load(run)
+    data = profile_tables(run, read_tables(run, competition))
     tasks = make_tasks(run, data, *sized_for)
     if not earlier:
         folder.clear_outputs(run.folder)

@@ -77,7 +77,7 @@ def share(sample: dict[str, float], test: Callable[[str], Any]) -> float:
     return float(total / max(sum(sample.values()), 1))
 
 
-def number_reading(sample: dict[str, float], file_decimal: str | None) -> dict[str, Any] | None:
+def number_reading(sample: dict[str, float], file_decimal: str) -> dict[str, Any] | None:
     """How to read these cells as numbers, or None. An empty reading means that they are plain ones."""
     sample = {cell: rows for cell, rows in sample.items() if cell.lower() not in NO_NUMBER}
     if all(cell.lower() in TRUTH_VALUES for cell in sample):
@@ -86,7 +86,7 @@ def number_reading(sample: dict[str, float], file_decimal: str | None) -> dict[s
     if share(sample, matches.get) < 0.5 or share(sample, re.compile(r"0\d+").fullmatch) > 0.02:
         return None
     votes = Counter(decimal_mark(match["digits"]) for match in matches.values())
-    decimal = "," if votes[","] > votes["."] else "." if votes["."] else file_decimal or "."
+    decimal = "," if votes[","] > votes["."] else "." if votes["."] else file_decimal
     parts = {cell: split_number(cell, decimal) for cell in sample}
     units = Counter(unit for value, unit in parts.values() if unit and not math.isnan(value))
     scaled = len(units) > 1 and all(unit in MAGNITUDES for unit in units)
@@ -100,14 +100,16 @@ def number_reading(sample: dict[str, float], file_decimal: str | None) -> dict[s
         return None
     if scaled and len(sample) <= 10 and not any("$" in cell or "." in cell for cell in sample):
         return None
-    mark = re.escape(file_decimal or ".")
+    mark = re.escape(file_decimal)
     plain = re.compile(rf"[-+]?\d*{mark}?\d*([eE][-+]?\d+)?").fullmatch
-    if decimal == (file_decimal or ".") and all(map(plain, sample)):
+    if decimal == file_decimal and all(map(plain, sample)):
         return {}
     return {"decimal": decimal, "unit": unit}
 
 
-def describe_column(values: pd.Series, *, position: int, dayfirst: bool | None, unattended: bool) -> Column:
+def describe_column(
+    values: pd.Series, *, position: int, decimal: str, dayfirst: bool | None, unattended: bool
+) -> Column:
     """`figures["unread"]` counts the cells that hold something which the column's reading cannot use."""
     name = str(values.name)
     if pd.api.types.is_datetime64_any_dtype(values):
@@ -134,8 +136,8 @@ def describe_column(values: pd.Series, *, position: int, dayfirst: bool | None, 
         if not digit_key and (reading := infer_dates(values, dayfirst=dayfirst, unattended=unattended)):
             return _date_column(values, reading, stated)
         codes = share(sample, re.compile(r"\d{16,}").fullmatch) > 0.5 and not DATE_NAME.search(name)
-        if not codes and (reading := number_reading(sample, values.attrs.get("decimal"))) is not None:
-            return _number_column(values, reading, position, stated)
+        if not codes and (reading := number_reading(sample, decimal)) is not None:
+            return _number_column(values, reading, position, stated, decimal)
     return _string_column(name, cells, sample, len(values))
 
 
@@ -155,8 +157,10 @@ def _is_constant(distinct: int, present: int, rows: int) -> bool:
     return distinct == 0 or (distinct == 1 and min(present, rows - present) < max(2, rows // 1000))
 
 
-def _number_column(values: pd.Series, reading: dict[str, Any], position: int, stated: int = 0) -> Column:
-    name, numbers = str(values.name), np.sort(parse_numbers(values, reading))
+def _number_column(
+    values: pd.Series, reading: dict[str, Any], position: int, stated: int = 0, decimal: str = "."
+) -> Column:
+    name, numbers = str(values.name), np.sort(parse_numbers(values, {"decimal": decimal, **reading}))
     numbers = numbers[: np.searchsorted(numbers, np.nan)]
     if not len(numbers):
         return Column(name, "constant", 0, 1.0)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Collection
 from dataclasses import asdict, dataclass, field
 from typing import Any, Literal
 
@@ -10,6 +11,21 @@ TaskKind = Literal["classification", "regression", "forecasting"]
 Modality = Literal["tabular", "tabular_text", "text", "time_series"]
 
 FEATURE_KINDS = ("numeric", "numeric_text", "categorical", "text", "date")
+
+
+@dataclass(frozen=True)
+class Options:
+    """The options of `profile`. `decimals` are the decimal marks of the training file and the test file."""
+
+    task: str | None = None
+    metric: str | None = None
+    id_column: str | None = None
+    group: str | None = None
+    ignore: Collection[str] = ()
+    dayfirst: bool | None = None
+    unattended: bool = False
+    seed: int = 0
+    decimals: tuple[str, str] = (".", ".")
 
 
 @dataclass(frozen=True)

@@ -1,7 +1,7 @@
 """Cells to typed values, by a reading that was fixed on the training rows.
 
-Each cell is read on its own, so a row's values never depend on the rest of its file. This module is
-copied into `pipeline.py`.
+Each cell is read on its own, so a row's values never depend on the rest of its file. The parsers that a run
+needs are copied into its `pipeline.py`.
 """
 
 from __future__ import annotations
@@ -89,12 +89,12 @@ def parse_numbers(values: pd.Series, spec: Mapping[str, Any]) -> np.ndarray:
     if pd.api.types.is_numeric_dtype(values):
         numbers = values.to_numpy(dtype="float64", na_value=np.nan)
     else:
-        decimal = spec.get("decimal") or values.attrs.get("decimal", ".")
+        decimal = spec.get("decimal", ".")
         codes, cells = distinct_cells(values)
         plain = re.compile(r"-?[0-9]+(\.[0-9]+)?" if decimal == "." else "-?[0-9]+").fullmatch
         read = [float(c) if plain(c) else read_number(c, decimal, spec.get("unit", "")) for c in cells]
         numbers = np.array([*read, np.nan])[codes]
-    return np.where(np.isfinite(numbers), numbers, np.nan)
+    return np.where(infinite, np.nan, numbers) if (infinite := np.isinf(numbers)).any() else numbers
 
 
 def dates_in_format(cells: pd.Series, layout: str) -> pd.Series:
@@ -152,13 +152,14 @@ def parse_strings(values: pd.Series, spec: Mapping[str, Any]) -> np.ndarray:
     return np.array([*(np.nan if c in missing else c for c in cells), np.nan], dtype=object)[codes]
 
 
-def typed_frame(frame: pd.DataFrame, specs: Iterable[Mapping[str, Any]]) -> pd.DataFrame:
-    """The columns that `specs` name, in that order, as floats, strings and dates, with a fresh index."""
+def typed_frame(frame: pd.DataFrame, specs: Iterable[Mapping[str, Any]], decimal: str = ".") -> pd.DataFrame:
+    """The columns that `specs` name, in that order, as floats, strings and dates, with a fresh index.
+    `decimal` is the mark of the frame's file, for the columns that have none of their own."""
     columns = {}
     for spec in specs:
         values = frame[spec["name"]]
         if spec["kind"] in ("numeric", "numeric_text"):
-            columns[spec["name"]] = pd.Series(parse_numbers(values, spec), copy=False)
+            columns[spec["name"]] = pd.Series(parse_numbers(values, {"decimal": decimal, **spec}), copy=False)
         elif spec["kind"] == "date":
             columns[spec["name"]] = pd.Series(parse_dates(values, spec), copy=False)
         else:
@@ -173,3 +174,15 @@ def target_values(values: pd.Series, spec: Mapping[str, Any]) -> np.ndarray:
     code_of = {label.strip(): float(code) for code, label in enumerate(spec["classes"])}
     codes, cells = distinct_cells(values)
     return np.array([*(code_of.get(cell, np.nan) for cell in cells), np.nan])[codes]
+
+
+def is_irregular(values: pd.Series, spec: Mapping[str, Any], decimal: str) -> bool:
+    """Whether these numbers or labels need the parsers above, or plain pandas reads them alike."""
+    if values.dtype.kind != "O" or spec.get("kind") == "date":
+        return False
+    cells = values.dropna().drop_duplicates().astype(str).str.strip()
+    if spec.get("kind") in ("categorical", "text"):
+        return any(plain_text(cell) != cell for cell in cells[cells.str.contains("[^\\x00-\\x7f]")])
+    plain = rf"(?i)[-+]?([0-9]+[{decimal}]?[0-9]*|[{decimal}][0-9]+)(e[-+]?[0-9]{{1,3}})?|true|false"
+    written = parse_numbers(cells[~cells.str.fullmatch(plain)], {"decimal": decimal, **spec})
+    return spec.get("decimal", decimal) != decimal or bool(np.isfinite(written).any())

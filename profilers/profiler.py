@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Collection, Iterator, Sequence
-from dataclasses import replace
+from dataclasses import astuple, replace
 
 import numpy as np
 import pandas as pd
@@ -11,7 +11,7 @@ import pandas as pd
 from profilers.column_challenges import column_challenges
 from profilers.errors import InputError
 from profilers.kinds import describe_column, with_other_dates
-from profilers.model import FEATURE_KINDS, Challenge, Column, Modality, Profile, Target
+from profilers.model import FEATURE_KINDS, Challenge, Column, Modality, Options, Profile, Target
 from profilers.names import counted, is_id_name, listed, require_columns
 from profilers.sample import Measured, measure, sample_rows
 from profilers.table_challenges import (
@@ -43,21 +43,38 @@ def profile(
     Columns in `ignore`, and those that `test` lacks, are left out. `id_column` may be in `test` alone.
     Where a reading is ambiguous this raises, unless `unattended`: then it takes the likeliest and warns.
     """
-    train = train.rename(columns=str)
+    # Frames from `read_table` carry what was found in reading them.
+    warnings = guess_warnings(train.attrs.get("doubt"), unattended)
+    decimals = (train.attrs.get("decimal", "."), "." if test is None else test.attrs.get("decimal", "."))
+    options = Options(task, metric, id_column, group, ignore, dayfirst, unattended, seed, decimals)
     test = None if test is None or test.empty else test.rename(columns=str)
-    targets = [targets] if isinstance(targets, str) else list(targets)
+    found = describe_table(
+        train.rename(columns=str), [targets] if isinstance(targets, str) else targets, test, options
+    )
+    return replace(
+        found, warnings=(*found.warnings, *warnings), notes=(*train.attrs.get("notes", ()), *found.notes)
+    )
+
+
+def guess_warnings(doubt: str | None, unattended: bool) -> list[str]:
+    """A doubt about a file stops the run, unless nobody is there to settle it."""
+    if doubt and not unattended:
+        raise InputError(doubt)
+    return [f"{doubt} Took the likelier."] if doubt else []
+
+
+def describe_table(
+    train: pd.DataFrame, targets: Sequence[str], test: pd.DataFrame | None, options: Options
+) -> Profile:
+    task, metric, id_column, group, ignore, dayfirst, unattended, seed, decimals = astuple(options)
     require_columns([*targets, *ignore, *filter(None, [group])], train.columns)
     if id_column is not None and (test is None or id_column not in test):
         require_columns([id_column], train.columns)
     if train.empty:
         raise InputError("The training table has no rows.")
-    notes, warnings = list(train.attrs.get("notes", ())), []
-    if doubt := train.attrs.get("doubt"):
-        if not unattended:
-            raise InputError(doubt)
-        warnings.append(f"{doubt} Took the likelier.")
-
-    described = [describe_target(train[name], task, metric) for name in targets]
+    notes: list[str] = []
+    warnings: list[str] = []
+    described = [describe_target(train[name], task, metric, decimals[0]) for name in targets]
     names = [name for name in train if name not in targets and (name not in ignore or name == group)]
     absent = [name for name in names if test is not None and name not in test]
     if lost := [name for name in absent if name not in (id_column, group)]:
@@ -66,7 +83,11 @@ def profile(
         name: _identifier(train[name])
         if name == id_column
         else describe_column(
-            train[name], position=train.columns.get_loc(name), dayfirst=dayfirst, unattended=unattended
+            train[name],
+            position=train.columns.get_loc(name),
+            decimal=decimals[0],
+            dayfirst=dayfirst,
+            unattended=unattended,
         )
         for name in names
         if name not in lost
@@ -78,7 +99,7 @@ def profile(
     # Rows without any target are never learned from, so they must not set the size or show a shift.
     labelled = np.flatnonzero(np.any([np.isfinite(y) for _, y in described] or [[True] * len(train)], axis=0))
     rows = labelled[sample_rows(len(labelled), len(columns), seed)]
-    measured = _measure(columns, train.take(rows), test, group, seed)
+    measured = _measure(columns, train.take(rows), test, options)
     grouping, group, recurs = find_groups(measured, group)
     if task == "forecasting":  # its folds are cut by time, and its entities are features
         grouping, group = None, None
@@ -130,14 +151,14 @@ def _identifier(values: pd.Series) -> Column:
 
 
 def _measure(
-    columns: dict[str, Column], train: pd.DataFrame, test: pd.DataFrame | None, group: str | None, seed: int
+    columns: dict[str, Column], train: pd.DataFrame, test: pd.DataFrame | None, options: Options
 ) -> list[Measured]:
     if test is not None:
-        test = test.take(sample_rows(len(test), len(columns), seed))
+        test = test.take(sample_rows(len(test), len(columns), options.seed))
     return [
-        measure(column, train[name], None if test is None else test.get(name))
+        measure(column, train[name], None if test is None else test.get(name), options.decimals)
         for name, column in columns.items()
-        if column.kind in FEATURE_KINDS or name == group
+        if column.kind in FEATURE_KINDS or name == options.group
     ]
 
 

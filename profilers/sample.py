@@ -50,11 +50,13 @@ def sample_rows(rows: int, columns: int, seed: int) -> np.ndarray:
     ]
 
 
-def measure(column: Column, train: pd.Series, test: pd.Series | None) -> Measured:
+def measure(column: Column, train: pd.Series, test: pd.Series | None, decimals: tuple[str, str]) -> Measured:
     parts = [train] if test is None else [train, test]
     labels = None
     if column.kind in ("numeric", "numeric_text"):
-        values = [parse_numbers(part, column.parse) for part in parts]
+        values = [
+            parse_numbers(p, {"decimal": d, **column.parse}) for p, d in zip(parts, decimals, strict=False)
+        ]
     elif column.kind == "date":
         values = [
             (parse_dates(p, column.parse) - np.datetime64(0, "D")) / np.timedelta64(1, "D") for p in parts

@@ -32,7 +32,9 @@ SCALES = (
 )
 
 
-def describe_target(values: pd.Series, task: str | None, metric: str | None) -> tuple[Target, np.ndarray]:
+def describe_target(
+    values: pd.Series, task: str | None, metric: str | None, decimal: str = "."
+) -> tuple[Target, np.ndarray]:
     """The target and its values. A stated task or metric decides; otherwise the values do."""
     name = str(values.name)
     task = _stated_task(task, metric)
@@ -41,16 +43,16 @@ def describe_target(values: pd.Series, task: str | None, metric: str | None) -> 
     reading: dict | None = {}
     if not pd.api.types.is_numeric_dtype(values):
         sample = Cells.of(values.iloc[:: max(1, len(values) // 50_000)]).sample()
-        reading = number_reading(sample, values.attrs.get("decimal"))
+        reading = number_reading(sample, decimal)
         if reading is None and task in ("regression", "forecasting"):
-            reading = {"decimal": values.attrs.get("decimal", ".")}
+            reading = {"decimal": decimal}
             if np.isfinite(parse_numbers(values, reading)).sum() < values.count() / 2:
                 raise InputError(
                     f"The target {name!r} holds labels such as {next(iter(sample))[:40]!r}, not numbers, "
                     f"so {metric or task} does not apply. Give --task classification."
                 )
     if task != "classification" and reading is not None:
-        reading = {"decimal": values.attrs.get("decimal", "."), **reading}
+        reading = {"decimal": decimal, **reading}
         y = parse_numbers(values, reading)
         if task or not _look_like_classes(name, y[np.isfinite(y)]):
             return _value_target(name, cast(TaskKind, task or "regression"), metric or "r2", reading, y), y

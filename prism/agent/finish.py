@@ -195,7 +195,7 @@ class Finish:
                 for s in skills
             },
             "profile": search.finder.profile.to_dict(),
-            "layout": self.delivery.data.layout,
+            "layout": self.delivery.data.schema.to_dict(),
             "blocks": {key: block.to_dict() for key, block in blocks.items()},
         }
 

@@ -14,7 +14,7 @@ from typing import TYPE_CHECKING, Any
 from prism.agent.finish import Finish
 from prism.agent.schedule import next_turn
 from prism.agent.study import Search, Turn
-from prism.data.load import Dataset
+from prism.data.dataset import Dataset
 from prism.ensemble.select import Ensemble, early_member
 from prism.export.delivery import Delivery
 from prism.run import folder

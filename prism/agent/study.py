@@ -12,7 +12,7 @@ from typing import Any, NamedTuple
 from prism.authors.base import Author, AuthorStopped, Brief, skill_block
 from prism.authors.retrieval import Finder
 from prism.authors.skills import SkillAuthor
-from prism.data.load import Dataset
+from prism.data.dataset import Dataset
 from prism.ensemble.greedy import Blend, blend
 from prism.run.context import RunContext
 from prism.trials.costs import Costs

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from prism.data.load import Dataset
+from prism.data.dataset import Dataset
 from prism.data.timeline import backtests, floor_skill
 from prism.run.context import RunContext
 from prism.runtime.tables import (

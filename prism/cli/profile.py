@@ -38,9 +38,8 @@ def profile(
     dayfirst: options.DayFirst = None,
 ) -> None:
     """Show a table's column kinds, the task, and the challenges with their evidence."""
-    from prism.data.timeline import profile_table
+    from prism.data.load import profile_of, read_sources
     from prism.run.settings import Settings
-    from prism.runtime.reading import read_table
 
     reading = options.reading_options(
         separator=separator,
@@ -58,19 +57,11 @@ def profile(
         entity=tuple(entity or ()),
         horizon=horizon,
         resample=resample,
+        id=id_column,
+        dayfirst=dayfirst,
+        reading=reading,
     )
-    verbatim = [*settings.target, *settings.entity, *filter(None, [id_column])]
-    found, _ = profile_table(
-        read_table(file, verbatim=verbatim, options=reading, id_column=id_column),
-        settings,
-        {
-            "test": read_table(test, verbatim=True, options=reading, id_column=id_column) if test else None,
-            "task": task,
-            "metric": metric,
-            "id_column": id_column,
-            "dayfirst": dayfirst,
-        },
-    )
+    found, _ = profile_of(read_sources(file, test, settings), settings)
     if as_json:
         print(json.dumps({"format": FORMAT, **found.to_dict()}, indent=1))
     else:

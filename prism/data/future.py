@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from profilers.errors import InputError
-from profilers.series import Timeline
+from profilers.series.timeline import Timeline
 
 MOST_ROWS = 5_000_000
 ZONE = re.compile(r"(?:Z|([-+])(\d\d):?(\d\d)?)$")

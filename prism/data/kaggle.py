@@ -10,9 +10,12 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
+from prism.data.schema import SubmissionLayout
+from prism.data.sources import read_source, stated_schema, with_training_file
 from prism.run.context import Source
 from prism.run.settings import Settings
-from prism.runtime.reading import from_frame, read_table
+from prism.runtime.reading.files import read_file
+from prism.runtime.reading.model import Table
 from profilers.errors import InputError
 from profilers.names import is_key_name, listed, require_columns, words
 from profilers.parsing import parse_numbers
@@ -33,16 +36,13 @@ BY_NAME = "Name the files instead: prism run TRAIN --test FILE --target COL."
 
 @dataclass(frozen=True)
 class Submission:
-    """The format to write, under the sample's `header`.
+    """What the sample submission asks for.
 
-    `keys` maps the test columns to copy onto their names there; `numbered` gives the first value of an id
-    that only counts the rows; `values` maps each target onto its one column, and `chances` lists those of
-    them that take a probability; `classes` are the columns of a target that has one for each class.
+    `values` maps each target onto its one column, and `chances` lists those of them that take a probability;
+    `classes` are the columns of a target that has one for each class.
     """
 
-    header: list[str]
-    keys: dict[str, str]
-    numbered: dict[str, int]
+    layout: SubmissionLayout
     values: dict[str, str] = field(default_factory=dict)
     chances: tuple[str, ...] = ()
     classes: tuple[str, ...] = ()
@@ -50,11 +50,14 @@ class Submission:
 
 @dataclass(frozen=True)
 class Competition:
+    """An opened folder. `rows` is the test table, which had to be read already, with every cell as text."""
+
     train: Path
     test: Source | None
     settings: Settings
     submission: Submission | None
     notes: list[str]
+    rows: Table | None = None
 
 
 def open_folder(folder: Path, test: Source | None, settings: Settings) -> Competition:
@@ -73,12 +76,9 @@ def open_folder(folder: Path, test: Source | None, settings: Settings) -> Compet
     if test is None:
         return Competition(train, None, settings, None, notes)
 
-    def read(source: Source, limit: int | None = None) -> pd.DataFrame:
-        if not isinstance(source, Path):
-            return from_frame(source, verbatim=True)
-        return read_table(source, verbatim=True, options=settings.reading, id_column=settings.id, limit=limit)
-
-    head, rows = read(train, HEAD_ROWS), read(test)
+    start = read_file(train, True, settings.reading, settings.id, HEAD_ROWS)
+    table = read_source(test, with_training_file(stated_schema(settings), train, start), True)
+    head, rows = start.frame, table.frame
     require_columns(settings.target, head.columns)
     unknown = [name for name in head if name not in rows or rows[name].isna().all() > head[name].isna().all()]
     withheld = list(settings.target) or [name for name in unknown if name not in settings.drop]
@@ -88,7 +88,7 @@ def open_folder(folder: Path, test: Source | None, settings: Settings) -> Compet
                 f"the test table lacks {listed(withheld, 8)}" if withheld else "the test table lacks nothing"
             )
             raise InputError(f"{folder} has no sample submission, and {found}. Name one with --target.")
-        return Competition(train, test, replace(settings, target=tuple(withheld)), None, notes)
+        return Competition(train, test, replace(settings, target=tuple(withheld)), None, notes, table)
 
     example = from_sample(sample)
     submission = submission_format(sample.name, example, head, rows, withheld, settings)
@@ -97,7 +97,7 @@ def open_folder(folder: Path, test: Source | None, settings: Settings) -> Compet
         settings,
         target=targets,
         # A key such as a timestamp is copied too, but stays a feature.
-        id=settings.id or next((name for name in submission.keys if is_row_id(name, rows)), None),
+        id=settings.id or next((name for name in submission.layout.renamed if is_row_id(name, rows)), None),
         metric=settings.metric or implied_metric(submission, example, head, settings.task),
     )
     notes.append(
@@ -105,12 +105,12 @@ def open_folder(folder: Path, test: Source | None, settings: Settings) -> Compet
     )
     if len(example) != len(rows):
         notes.append(f"{sample.name} has {len(example):,} rows; all {len(rows):,} test rows are predicted.")
-    return Competition(train, test, settings, submission, notes)
+    return Competition(train, test, settings, submission, notes, table)
 
 
 def from_sample(path: Path) -> pd.DataFrame:
     """The reading options are for the tables. A sample's header may be all numbers, as classes can be."""
-    return read_table(path, verbatim=True, options={"header_row": 1})
+    return read_file(path, True, {"header_row": 1}).frame
 
 
 def find_table(tables: Sequence[Path], role: str) -> Path | None:
@@ -169,14 +169,14 @@ def submission_format(
     if not values and len(rest) == len(withheld) == 1:
         values = {withheld[0]: rest.pop()}
     if not values and len(rest) > 1:
-        return Submission(list(sample), keys, numbered, classes=tuple(rest))
+        return Submission(SubmissionLayout(list(sample), keys, numbered), classes=tuple(rest))
     if rest or not values:
         raise InputError(
             f"{file} asks for {listed(rest or list(sample))}, which matches no one column that the test "
             "table lacks. Name the column to predict with --target."
         )
     chances = tuple(t for t, name in values.items() if takes_chance(sample[name], head[t], settings.task))
-    return Submission(list(sample), keys, numbered, values, chances)
+    return Submission(SubmissionLayout(list(sample), keys, numbered), values, chances)
 
 
 def takes_chance(sample: pd.Series, target: pd.Series, task: str | None) -> bool:

@@ -1,136 +1,188 @@
-"""Read and profile the user's tables."""
+"""The first two steps of a run: read its tables, then profile and type them."""
 
 from __future__ import annotations
 
-from dataclasses import dataclass
-from typing import Any
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING
 
-import numpy as np
 import pandas as pd
 
-from prism.data.future import future_rows
-from prism.data.outputs import output_columns, submission_layout
-from prism.data.timeline import key_columns, profile_table
-from prism.run.context import RunContext
-from prism.runtime.tables import (
-    labelled_rows,
-    load_rows,
-    load_table,
-    load_training,
-    unread_cells,
+from prism.data.dataset import Dataset
+from prism.data.kaggle import Competition, Submission
+from prism.data.outputs import output_columns
+from prism.data.schema import Schema
+from prism.data.sources import (
+    read_source,
+    require_all,
+    stated_schema,
+    typed_rows,
+    typed_training,
+    with_training_file,
 )
+from prism.run.context import RunContext, Source
+from prism.run.settings import Settings
+from prism.runtime.reading.cells import AllBut, tidy_column
+from prism.runtime.reading.model import Table
 from profilers.errors import InputError
-from profilers.model import Profile, Target
-from profilers.names import require_columns
-from profilers.parsing import typed_frame
-from profilers.series import Timeline
+from profilers.model import Options, Profile
+from profilers.names import is_key_name, is_subject_name, require_columns
+from profilers.parsing import MISSING_WORDS, is_irregular
+from profilers.profiler import describe_table, guess_warnings
+
+if TYPE_CHECKING:
+    from profilers.series.timeline import Timeline
 
 
 @dataclass(frozen=True, eq=False)
-class Dataset:
-    """`table` and `rows` are the training table and the rows to predict as read; `X` and `X_new` are their
-    typed features."""
+class Tables:
+    """A run's tables as read, before anything is known of their columns. `schema` says how they were read."""
 
-    profile: Profile
-    layout: dict[str, Any]
-    timeline: Timeline | None
-    table: pd.DataFrame
-    X: pd.DataFrame
-    rows: pd.DataFrame | None
-    X_new: pd.DataFrame | None
-
-    def training(self, target: Target) -> tuple[pd.DataFrame, np.ndarray, np.ndarray | None]:
-        """All the rows that the final fit may use."""
-        return labelled_rows(self.table, self.X, self.layout, target.spec())
-
-    def column(self, name: str, target: Target) -> pd.Series:
-        """A key or group column as it was read, for the same rows."""
-        return labelled_rows(self.table, self.table[[name]], self.layout, target.spec())[0][name]
+    schema: Schema
+    train: Table
+    test: Table | None
+    submission: Submission | None = None
 
 
-def load(run: RunContext) -> Dataset:
-    settings = run.settings
-    layout: dict[str, Any] = {
-        "reading": settings.reading,
-        "id": settings.id,
-        "verbatim": [
-            name for name in (*settings.target, settings.id, settings.group, *settings.entity) if name
-        ],
-    }
-    table = load_training(run.train, layout)
-    if "decimal_with" in table.attrs:
-        layout["decimal_with"] = table.attrs["decimal_with"]
-    named = [
+def uses_time(settings: Settings) -> bool:
+    return settings.task == "forecasting" or any(
+        (settings.time, settings.horizon, settings.entity, settings.resample)
+    )
+
+
+def read_tables(run: RunContext, competition: Competition | None = None) -> Tables:
+    return read_sources(run.train, run.test, run.settings, competition)
+
+
+def read_sources(
+    train: Source, test: Source | None, settings: Settings, competition: Competition | None = None
+) -> Tables:
+    schema = stated_schema(settings)
+    training = read_source(train, schema)
+    schema = with_training_file(schema, train, training)
+    named = (
         *settings.target,
         *settings.drop,
         *settings.entity,
         settings.group,
         settings.weight,
         settings.time,
-    ]
-    require_columns([name for name in named if name], table.columns, "the training table")
-    test = None if run.test is None else load_table(run.test, layout, layout["verbatim"])
-    if settings.id and test is not None:
-        require_columns([settings.id], test.columns, "the table to predict")
-    if test is not None and test.empty:
+    )
+    require_columns(filter(None, named), training.frame.columns)
+    if test is None:
+        return Tables(schema, training, None)
+    # The profile has yet to choose the keys, so whatever might be one keeps its spelling.
+    measures = () if uses_time(settings) else measurements(training.frame)
+    rows = (competition and competition.rows) or read_source(test, schema, AllBut(measures, schema.verbatim))
+    require_columns(filter(None, [settings.id]), rows.frame.columns, "the table to predict")
+    if rows.frame.empty:
         raise InputError("The table to predict has no rows.")
-    for note in () if test is None else test.attrs.get("notes", ()):
-        run.note(f"In the table to predict: {note[0].lower()}{note[1:]}")
-    if test is not None and "doubt" in test.attrs:
-        table.attrs.setdefault("doubt", test.attrs["doubt"])
+    return Tables(
+        replace(schema, rows_file=rows.format), training, rows, competition and competition.submission
+    )
 
-    options: dict[str, Any] = {
-        "test": None if test is None else test.drop(columns=list(settings.target), errors="ignore"),
-        "task": settings.task,
-        "metric": settings.metric,
-        "id_column": settings.id,
-        "group": settings.group,
-        "ignore": (*settings.drop, *filter(None, [settings.weight])),
-        "dayfirst": settings.dayfirst,
-        "unattended": settings.unattended,
-        "seed": settings.seed,
-    }
-    profile, timeline = profile_table(table, settings, options)
+
+def measurements(train: pd.DataFrame) -> set[str]:
+    """The columns of numbers that the profile cannot take for an id."""
+    numbers = {name for name, dtype in train.dtypes.items() if dtype.kind in "if"}
+    named = (
+        name for name in numbers if name == train.columns[0] or is_key_name(name) or is_subject_name(name)
+    )
+    return numbers - {name for name in named if (train[name].dropna() % 1 == 0).all()}
+
+
+def comparable(test: Table, train: pd.DataFrame) -> pd.DataFrame:
+    """The test table with numbers in those columns that hold numbers in the training table."""
+    frame = test.frame.copy(deep=False)
+    for name, values in test.frame.items():
+        if name in train and train[name].dtype.kind in "if" and values.dtype.kind == "O":
+            values = values.mask(values.isin(MISSING_WORDS)).str.replace(test.format.decimal, ".")
+            with suppress(ValueError):
+                frame[name] = values.astype("float64")
+    return frame
+
+
+def profile_of(tables: Tables, settings: Settings) -> tuple[Profile, Timeline | None]:
+    """The timeline is None if time plays no part."""
+    train, test = tables.train, tables.test
+    warnings = guess_warnings(train.doubt or (test.doubt if test else None), settings.unattended)
+    options = Options(
+        task=settings.task,
+        metric=settings.metric,
+        id_column=settings.id,
+        group=settings.group,
+        ignore=(*settings.drop, *filter(None, [settings.weight])),
+        dayfirst=settings.dayfirst,
+        unattended=settings.unattended,
+        seed=settings.seed,
+        decimals=(train.format.decimal, (test or train).format.decimal),
+    )
+    rows = test and comparable(test, train.frame).drop(columns=list(settings.target), errors="ignore")
+    if uses_time(settings):
+        from prism.data.timeline import profile_in_time
+
+        profile, timeline = profile_in_time(train.frame, rows, settings, options)
+    else:
+        profile, timeline = describe_table(train.frame, settings.target, rows, options), None
+    notes = [f"In the table to predict: {note[0].lower()}{note[1:]}" for note in (test.notes if test else ())]
+    return replace(
+        profile, warnings=(*profile.warnings, *warnings), notes=(*train.notes, *notes, *profile.notes)
+    ), timeline
+
+
+def profile_tables(run: RunContext, tables: Tables) -> Dataset:
+    settings, train, test, submission = run.settings, tables.train, tables.test, tables.submission
+    profile, timeline = profile_of(tables, settings)
     key = settings.id or profile.id_column
-    keys = [key] if key and (test is None or key in test.columns) else []
-    source = run.test
+    keys = [key] if key and (test is None or key in test.frame.columns) else []
     if (profile.series or settings.task == "forecasting") and (test is None or not settings.id):
-        keys = key_columns(timeline, settings, test)
-    if timeline:
-        if settings.horizon:
-            source = future_rows(timeline, table, settings.horizon)
-        table, layout["history"] = timeline.history, timeline.plan
-    layout |= {
-        "columns": [column.spec() for column in profile.features],
-        "keys": keys,
-        "weight": weight_spec(table, settings.weight),
-        "outputs": output_columns(run, profile.targets),
-    }
-    if run.submission:
-        layout |= submission_layout(run.submission)
+        from prism.data.timeline import key_columns
+
+        keys = key_columns(timeline, settings, test and test.frame)
+    if timeline and settings.horizon:
+        from prism.data.future import future_rows
+
+        test = read_source(future_rows(timeline, train.frame, settings.horizon), tables.schema, True)
+    schema = replace(
+        tables.schema,
+        columns=tuple(column.spec() for column in profile.features),
+        target_columns=tuple(target.spec() for target in profile.targets),
+        history=timeline.plan if timeline else None,
+        keys=tuple(submission.layout.renamed if submission else keys),
+        outputs=tuple(output_columns(run, profile.targets, submission)),
+        submission=submission.layout if submission else None,
+        text=tuple(c.name for c in profile.features if train.frame[c.name].dtype.kind == "O"),
+    )
     for message in profile.warnings:
         run.warn(message)
     for message in profile.notes:
         run.note(message)
 
-    X = typed_frame(table, layout["columns"])
-    rows = None if source is None else load_rows(source, layout)
-    X_new = None if rows is None else typed_frame(rows, layout["columns"])
-    for message in [] if rows is None else unread_cells(rows, X_new):
-        run.warn(message)
-    # Only these are read again; letting go of the rest halves the memory of a large table.
-    kept = {*settings.target, settings.weight, profile.group, *layout["keys"]}
-    table = table[[name for name in table.columns if name in kept]].copy()
-    return Dataset(profile, layout, timeline, table, X, rows, X_new)
+    table, X, _ = typed_training(timeline.history if timeline else train.frame, schema, train.format.decimal)
+    # Letting go of the features as they were read halves the memory of a large table.
+    features = [name for name in X if name not in (*schema.keys, profile.group)]
+    rows = X_new = None
+    if test:
+        require_all([*schema.keys, *X], test.frame)
+        rows, X_new, warnings = typed_rows(test, schema)
+        rows = rows.drop(columns=features).copy()
+        for name in schema.keys:
+            rows[name] = tidy_column(rows[name], verbatim=True)
+        for message in warnings:
+            run.warn(message)
+    schema = replace(schema, irregular=irregular_columns(schema, [train, *filter(None, [test])]))
+    return Dataset(schema, profile, timeline, table.drop(columns=features).copy(), X, rows, X_new)
 
 
-def weight_spec(table: pd.DataFrame, name: str | None) -> dict[str, Any] | None:
-    if name is None:
-        return None
-    spec = {"name": name, "kind": "numeric"}
-    weights = typed_frame(table, [spec])[name]
-    if bad := int((~(weights >= 0)).sum()):
-        raise InputError(f"The weight column {name!r} has {bad} blank, negative or non-numeric values.")
-    if not weights.any():
-        raise InputError(f"Every weight in {name!r} is zero.")
-    return spec
+def irregular_columns(schema: Schema, tables: list[Table]) -> tuple[str, ...]:
+    amounts = [target for target in schema.target_columns if target["task"] != "classification"]
+    specs = [*schema.columns, *amounts, *([{"name": schema.weight}] if schema.weight else [])]
+    return tuple(
+        spec["name"]
+        for spec in specs
+        if any(
+            is_irregular(t.frame[spec["name"]], spec, t.format.decimal)
+            for t in tables
+            if spec["name"] in t.frame
+        )
+    )

@@ -1,18 +1,26 @@
-"""Decide which columns `prediction.csv` has."""
+"""The prediction table: which columns it has, and how they are filled."""
 
 from __future__ import annotations
 
 from collections.abc import Sequence
+from dataclasses import asdict
 from typing import Any
 
+import numpy as np
+import pandas as pd
+
 from prism.data.kaggle import Submission, class_column
+from prism.data.schema import Schema
 from prism.run.context import RunContext
+from prism.runtime.tables import as_submission
 from prism.validation.metrics import METRICS
 from profilers.errors import InputError
 from profilers.model import Target
 
 
-def output_columns(run: RunContext, targets: Sequence[Target]) -> list[dict[str, Any]]:
+def output_columns(
+    run: RunContext, targets: Sequence[Target], submission: Submission | None
+) -> list[dict[str, Any]]:
     """Each target under its own name; per-class probabilities after those, as `target_class`."""
     if run.settings.proba and not any(target.classes for target in targets):
         raise InputError(
@@ -21,9 +29,9 @@ def output_columns(run: RunContext, targets: Sequence[Target]) -> list[dict[str,
     main, extra = [], []
     for target in targets:
         wanted = METRICS[target.metric].probabilities
-        if run.submission:
-            main += submitted(run, run.submission, target)
-            if run.settings.proba and not run.submission.classes:
+        if submission:
+            main += submitted(run, submission, target)
+            if run.settings.proba and not submission.classes:
                 extra += probabilities(target)
         elif not target.classes:
             main.append({"name": target.name, "target": target.name, "holds": "value"})
@@ -65,11 +73,6 @@ def submitted(run: RunContext, submission: Submission, target: Target) -> list[d
     return [{**label(target), "name": name}]
 
 
-def submission_layout(submission: Submission) -> dict[str, Any]:
-    form = {"header": submission.header, "renamed": submission.keys, "numbered": submission.numbered}
-    return {"keys": list(submission.keys), "submission": form}
-
-
 def probabilities(target: Target) -> list[dict[str, Any]]:
     return [probability(target, n, f"{target.name}_{name}") for n, name in enumerate(target.classes)]
 
@@ -88,3 +91,20 @@ def probability(target: Target, position: int, name: str) -> dict[str, Any]:
         "position": position,
         "adjusted": adjusted,
     }
+
+
+def prediction_table(
+    rows: pd.DataFrame, schema: Schema, results: dict[str, tuple[np.ndarray, np.ndarray]]
+) -> pd.DataFrame:
+    """The keys, then the outputs. `results` holds each target's blend, before and after postprocessing."""
+    columns: dict[str, Any] = {name: rows[name].to_numpy() for name in schema.keys}
+    for output in schema.outputs:
+        blend, final = results[output["target"]]
+        if output["holds"] == "label":
+            columns[output["name"]] = np.array(output["classes"], dtype=object)[final.argmax(axis=1)]
+        elif output["holds"] == "probability":
+            columns[output["name"]] = (final if output["adjusted"] else blend)[:, output["position"]]
+        else:
+            columns[output["name"]] = final
+    table = pd.DataFrame(columns)
+    return as_submission(table, **asdict(schema.submission)) if schema.submission else table

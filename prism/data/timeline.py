@@ -1,9 +1,8 @@
-"""Decide whether a run is ordered in time and, if so, what its keys and folds are."""
+"""The profile, keys and folds of a run whose rows are ordered in time."""
 
 from __future__ import annotations
 
 from dataclasses import replace
-from typing import Any
 
 import pandas as pd
 
@@ -12,39 +11,42 @@ from prism.runtime.series import in_days
 from prism.validation.folds import Fold
 from prism.validation.rolling import rolling_folds
 from profilers.errors import InputError
-from profilers.model import Profile
-from profilers.names import counted, require_columns
-from profilers.profiler import profile
-from profilers.series import Asked, NoTimeColumn, Timeline, profile_series
+from profilers.model import Options, Profile
+from profilers.names import counted
+from profilers.profiler import describe_table
+from profilers.series.timeline import Asked, NoTimeColumn, Timeline, profile_series
 from profilers.targets import describe_target
 
 GENERAL_FORECASTER = "structural-trend"
 MOST_SERIES_FITTED_ALONE = 1000
 
 
-def profile_table(
-    table: pd.DataFrame, settings: Settings, options: dict[str, Any]
+def profile_in_time(
+    table: pd.DataFrame, test: pd.DataFrame | None, settings: Settings, options: Options
 ) -> tuple[Profile, Timeline | None]:
-    """The timeline is None if time plays no part. `options` are those of `profilers.profile`."""
-    task = timed_task(settings, table)
-    if task != "forecasting" and not settings.time:
-        return profile(table, settings.target, **options), None
-    if settings.horizon and options["test"] is not None:
+    """For a run that `uses_time`. The timeline is None if an unattended run finds no time column."""
+    if settings.horizon and test is not None:
         raise InputError(
             "Give either --test or --horizon: the test file already says which times to forecast."
         )
+    options = replace(options, task=timed_task(settings, table, options))
     asked = Asked(settings.time, settings.entity, settings.horizon, settings.resample)
     try:
-        timeline = profile_series(table, settings.target, asked, **{**options, "task": task})
+        timeline = profile_series(table, settings.target, test, asked, options)
     except InputError as error:
         # Nobody is there to correct the options, so go on without the part that cannot be done.
         if not settings.unattended or settings.horizon:
             raise
         if isinstance(error, NoTimeColumn):
-            found, rest = profile(table, settings.target, **{**options, "task": "regression"}), None
+            found, rest = (
+                describe_table(table, settings.target, test, replace(options, task="regression")),
+                None,
+            )
             instead = "The rows were treated as unordered."
         elif settings.resample:
-            found, rest = profile_table(table, replace(settings, resample=None, task=task), options)
+            found, rest = profile_in_time(
+                table, test, replace(settings, resample=None, task=options.task), options
+            )
             instead = "Nothing was resampled."
         else:
             raise
@@ -52,16 +54,18 @@ def profile_table(
     return timeline.profile, timeline
 
 
-def timed_task(settings: Settings, table: pd.DataFrame) -> str | None:
+def timed_task(settings: Settings, table: pd.DataFrame, options: Options) -> str | None:
     """The stated task; without one, forecasting where the options or `--time` with amounts imply it."""
     implied = [name for name in ("horizon", "entity", "resample") if getattr(settings, name)]
     if implied and settings.task not in (None, "forecasting"):
         raise InputError(f"--{implied[0]} is for forecasting, not for --task {settings.task}.")
-    if settings.task or not (implied or settings.time):
-        return settings.task
-    require_columns(settings.target, table.columns)
-    kinds = (describe_target(table[name], None, settings.metric)[0].task for name in settings.target)
-    return "forecasting" if implied or all(kind == "regression" for kind in kinds) else None
+    if settings.task or implied:
+        return settings.task or "forecasting"
+    targets = (
+        describe_target(table[name], None, settings.metric, options.decimals[0])[0]
+        for name in settings.target
+    )
+    return "forecasting" if all(target.task == "regression" for target in targets) else None
 
 
 def key_columns(timeline: Timeline | None, settings: Settings, test: pd.DataFrame | None) -> list[str]:

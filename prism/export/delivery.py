@@ -9,7 +9,8 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from prism.data.load import Dataset
+from prism.data.dataset import Dataset
+from prism.data.outputs import prediction_table
 from prism.ensemble.intervals import intervals
 from prism.ensemble.select import Ensemble, Member, adapted
 from prism.export.script import render
@@ -18,7 +19,7 @@ from prism.run.files import write_bytes, write_text
 from prism.run.folder import FIT, INTERVALS, PREDICTION, SCRIPT
 from prism.runtime.reading import write_table
 from prism.runtime.solution import repeated
-from prism.runtime.tables import prediction_table, sample_rows
+from prism.runtime.tables import sample_rows
 from prism.sandbox.job import Sandbox
 from prism.trials.jobs import JobFailed, call, checked_predictions
 from prism.validation.task import Task
@@ -53,7 +54,7 @@ class Delivery:
     def deliver(self, ensembles: Sequence[Ensemble]) -> list[tuple[Ensemble, Member | None, JobFailed]]:
         """Deliver each choice whose every part runs. Return the failures; a pick of None is the blending."""
         wanted = {**self.ensembles, **{ensemble.task.name: ensemble for ensemble in ensembles}}
-        script = render(self.data.layout, list(wanted.values()))
+        script = render(self.data.schema.to_dict(), list(wanted.values()))
         order = {name: position for position, name in enumerate(wanted)}
         jobs = [(ensemble, n) for ensemble in ensembles for n in range(len(ensemble.members))]
         widest = max((ensemble.members[n].threads for ensemble, n in jobs), default=1)
@@ -123,24 +124,24 @@ class Delivery:
             else:
                 classes, deadline = ensemble.task.classes, clock.deadline + COMBINE_SECONDS
                 ensemble = adapted(self.run, ensemble, predicted, deadline)
-                script = render(self.data.layout, list({**self.ensembles, name: ensemble}.values()))
+                script = render(self.data.schema.to_dict(), list({**self.ensembles, name: ensemble}.values()))
                 self.results[name] = combined(self.run.sandbox, script, number, predicted, classes, deadline)
         self.ensembles[name] = ensemble
 
     def write(self) -> None:
         folder, data = self.run.folder, self.data
-        script = render(data.layout, list(self.ensembles.values()))
+        script = render(data.schema.to_dict(), list(self.ensembles.values()))
         write_text(folder / SCRIPT, script)
         # `prism predict` runs this copy, so that the user is free to edit the other.
         write_text(folder / FIT / SCRIPT, script)
         if data.rows is not None:
-            write_table(prediction_table(data.rows, data.layout, self.results), folder / PREDICTION)
+            write_table(prediction_table(data.rows, data.schema, self.results), folder / PREDICTION)
 
     def write_intervals(self) -> None:
         data = self.data
         if not data.profile.series or data.rows is None or data.X_new is None:
             return
-        table = prediction_table(data.rows, data.layout, self.results)
+        table = prediction_table(data.rows, data.schema, self.results)
         for name, ensemble in self.ensembles.items():
             found = intervals(ensemble.task, ensemble.predictions, data.X_new, self.results[name][1])
             self.forecasts[name] = found

@@ -11,6 +11,7 @@ from typing import Annotated, Any, Literal, Self
 import yaml
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field, JsonValue, ValidationError, model_validator
 
+from prism.runtime.reading.encoding import read_text
 from prism.trials.pipeline import source_fault
 from profilers.errors import InputError
 
@@ -174,9 +175,9 @@ def parse_recipe(text: str, source: str) -> Recipe:
 
 def read_prose(path: Path) -> str:
     try:
-        return path.read_text(encoding="utf-8-sig")
-    except (OSError, UnicodeDecodeError) as error:
-        raise InputError(f"cannot read {path} as UTF-8 text: {error}") from None
+        return read_text(path)
+    except OSError as error:
+        raise InputError(f"cannot read {path}: {error.strerror}.") from None
 
 
 def as_yaml(reading: Reading) -> str:

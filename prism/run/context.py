@@ -15,8 +15,6 @@ from profilers.errors import InputError
 if TYPE_CHECKING:
     import pandas as pd
 
-    from prism.data.kaggle import Submission
-
 Source: TypeAlias = "Path | pd.DataFrame"
 
 
@@ -32,7 +30,6 @@ class RunContext:
     progress: Progress
     sandbox: Sandbox
     cores: int
-    submission: Submission | None = None
     llm: Any = None
     llm_failure: str | None = None
     warnings: list[str] = field(default_factory=list)
@@ -45,8 +42,9 @@ class RunContext:
 
     @property
     def description(self) -> str:
-        path = self.settings.describe
-        return path.read_text(encoding="utf-8-sig", errors="replace") if path else ""
+        from prism.runtime.reading.encoding import read_text
+
+        return read_text(self.settings.describe) if self.settings.describe else ""
 
     @property
     def may_run_untrusted(self) -> bool:

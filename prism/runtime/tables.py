@@ -15,7 +15,7 @@ import pandas as pd
 from prism.runtime.reading import from_frame, read_table
 from profilers.errors import InputError
 from profilers.parsing import NO_NUMBER, target_values, typed_frame
-from profilers.series_history import history_table
+from profilers.series.history import history_table
 
 
 def load_table(source: Any, layout: dict[str, Any], verbatim: list[str]) -> pd.DataFrame:

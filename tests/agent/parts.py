@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from prism.agent.tasks import make_tasks
-from prism.data.load import load
+from prism.data.load import profile_tables, read_tables
 from prism.run.clock import Clock
 from prism.run.context import RunContext
 from prism.run.progress import Progress
@@ -41,4 +41,4 @@ def open_task(table, target, sandbox, folder, **options):
     settings = Settings(target=target, quiet=True, budget=600, **options)
     clock = Clock(settings.seconds)
     run = RunContext(settings, table, None, folder, clock, Progress(clock, True), sandbox, 1)
-    return run, make_tasks(run, load(run), settings.seconds, 1)[0]
+    return run, make_tasks(run, profile_tables(run, read_tables(run)), settings.seconds, 1)[0]

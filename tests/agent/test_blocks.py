@@ -2,7 +2,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from prism.export.script import literal
+from prism.export.literals import literal
 from prism.trials.pipeline import Block, Pipeline, as_function, source_fault
 
 plain_data = st.recursive(

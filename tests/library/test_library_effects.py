@@ -5,7 +5,8 @@ import pytest
 
 from prism.conformance.check import check_skill
 from profilers import profile
-from profilers.series import Asked, profile_series
+from profilers.model import Options
+from profilers.series.timeline import Asked, profile_series
 from skills_kb import Library, Situation
 
 SKILLS = [skill for skill in Library.load().skills if skill.builtin]
@@ -42,12 +43,12 @@ def challenges_of(example):
             order = np.random.default_rng(0).permutation(order)
         held = order >= len(table) - len(table) // 3
     train, test = table[~held], table[held].drop(columns="target")
-    options = {"test": test, "task": example["TASK"], "metric": example["METRIC"], "unattended": True}
+    options = {"task": example["TASK"], "metric": example["METRIC"], "unattended": True}
     if example["TASK"] == "forecasting":
         asked = Asked(time="time", entities=("series",) if "series" in table else ())
-        found = profile_series(train, ["target"], asked, **options).profile
+        found = profile_series(train, ["target"], test, asked, Options(**options)).profile
     else:
-        found = profile(train, "target", group=example.get("GROUP"), **options)
+        found = profile(train, "target", test=test, group=example.get("GROUP"), **options)
     return {challenge.tag: challenge.severity for challenge in found.challenges}
 
 

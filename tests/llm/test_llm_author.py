@@ -13,7 +13,7 @@ from prism.agent.schedule import LLM_PATIENCE, llm_stage, next_turn
 from prism.agent.study import Search, Turn
 from prism.agent.tasks import make_tasks
 from prism.authors.llm.author import connect
-from prism.data.load import load
+from prism.data.load import profile_tables, read_tables
 from prism.llm.client import read_log
 from prism.run.clock import Clock
 from prism.run.context import RunContext
@@ -42,7 +42,7 @@ def start(sandbox, tmp_path, monkeypatch):
             train = table() if train is None else train
             run = RunContext(settings, train, None, tmp_path, clock, Progress(clock, True), sandbox, 1)
             run.llm = connect(settings, tmp_path, clock.deadline)
-            data = load(run)
+            data = profile_tables(run, read_tables(run))
             tasks = [replace(t, folds=t.folds[:2]) for t in make_tasks(run, data, 60, 1)]
             retriever = stack.enter_context(Retriever(Library.load()))
             return Search(run, data, tasks, 60, retriever, Journal(tmp_path / "trials")), server

@@ -7,7 +7,7 @@ import pandas as pd
 
 from prism.agent.tasks import make_tasks
 from prism.data.kaggle import open_folder
-from prism.data.load import load
+from prism.data.load import profile_tables, read_tables
 from prism.export.delivery import Delivery
 from prism.run.clock import Clock
 from prism.run.context import RunContext
@@ -26,8 +26,8 @@ def take_in(out, train, test=None, **options):
         train, test, settings = found.train, found.test, found.settings
     run = RunContext(settings, train, test, out, clock, Progress(clock, quiet=True), None, 1)
     if found:
-        run.submission, run.notes = found.submission, found.notes
-    data = load(run)
+        run.notes = found.notes
+    data = profile_tables(run, read_tables(run, found))
     tasks = make_tasks(run, data, 60, 1)
     Delivery(run, data, tasks).write()
     return SimpleNamespace(

@@ -12,8 +12,7 @@ import openpyxl
 import pandas as pd
 import pytest
 
-from prism.runtime import reading_cells
-from prism.runtime.reading import from_frame, read_header, read_table, write_table
+from prism.runtime.reading import cells, from_frame, read_header, read_table, write_table
 from profilers import InputError
 from profilers.parsing import parse_numbers
 
@@ -224,7 +223,7 @@ def test_a_dataframe_of_any_types_comes_out_as_numbers_times_and_text():
 @pytest.mark.parametrize("suffix", ["csv", "csv.gz", "csv.xz", "csv.zip", "xlsx", "parquet"])
 def test_the_size_limit_counts_unpacked_bytes(tmp_path, monkeypatch, suffix):
     write_table(pd.DataFrame({"a": [123456789] * 5000, "b": 1}), tmp_path / f"a.{suffix}")
-    monkeypatch.setattr(reading_cells, "MAX_BYTES", 50_000)
+    monkeypatch.setattr(cells, "MAX_BYTES", 50_000)
     with pytest.raises(InputError, match="the limit"):
         read_table(tmp_path / f"a.{suffix}")
 

@@ -34,7 +34,9 @@ def assert_holds(table, rows):
     codes, words, numbers = zip(*rows, strict=True)
     assert list(table) == ["code", "word", "amount"]
     assert (tuple(table["code"]), tuple(table["word"])) == (codes, words)
-    np.testing.assert_allclose(parse_numbers(table["amount"], {}), np.array(numbers, float), 1e-14, 1e-14)
+    np.testing.assert_allclose(
+        parse_numbers(table["amount"], table.attrs), np.array(numbers, float), 1e-14, 1e-14
+    )
 
 
 @settings(max_examples=EXAMPLES)

@@ -1,8 +1,8 @@
-"""Profile a table whose rows are ordered in time."""
+"""Find a table's time and series, and profile its history."""
 
 from __future__ import annotations
 
-from collections.abc import Collection, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -10,14 +10,14 @@ import numpy as np
 import pandas as pd
 
 from profilers.errors import InputError
-from profilers.model import Challenge, Column, Profile
+from profilers.model import Challenge, Column, Options, Profile
 from profilers.names import counted, listed, require_columns
 from profilers.parsing import parse_dates, parse_strings, target_values
-from profilers.profiler import profile
-from profilers.series_challenges import pattern_challenges, shape_challenges
-from profilers.series_clock import Spacing, as_days, find_spacing, reach, read_resample
-from profilers.series_history import COUNTS, history_table
-from profilers.series_keys import (
+from profilers.profiler import describe_table
+from profilers.series.challenges import pattern_challenges, shape_challenges
+from profilers.series.clock import Spacing, as_days, find_spacing, reach, read_resample
+from profilers.series.history import COUNTS, history_table
+from profilers.series.keys import (
     FEW_REPEATS,
     changing_columns,
     find_entities,
@@ -66,17 +66,10 @@ class NoTimeColumn(InputError):
 
 
 def profile_series(
-    train: pd.DataFrame,
-    targets: Sequence[str],
-    asked: Asked,
-    *,
-    test: pd.DataFrame | None = None,
-    task: str = "forecasting",
-    ignore: Collection[str] = (),
-    **options: Any,
+    train: pd.DataFrame, targets: Sequence[str], test: pd.DataFrame | None, asked: Asked, options: Options
 ) -> Timeline:
-    """The other options are those of `profile`. For a task other than forecasting, rows are only ordered."""
-    dayfirst, unattended = options.get("dayfirst"), options.get("unattended", False)
+    """For a task other than forecasting, rows are only ordered."""
+    task, ignore, dayfirst, unattended = options.task, options.ignore, options.dayfirst, options.unattended
     stated = [*filter(None, [asked.time]), *asked.entities]
     require_columns([*targets, *stated], train.columns)
     if test is not None:
@@ -86,7 +79,7 @@ def profile_series(
     left_out = {*targets, *ignore, *asked.entities}
     shared = [name for name in train if name not in left_out and (test is None or name in test)]
     # An id may be the timestamp itself, but any other column is likelier.
-    usable = [name for name in shared if name != options.get("id_column")]
+    usable = [name for name in shared if name != options.id_column]
     time = asked.time or find_time(train, test, usable, dayfirst) or find_time(train, test, shared, dayfirst)
     if time is None:
         raise NoTimeColumn
@@ -124,14 +117,14 @@ def profile_series(
             plan["targets"] = [
                 {"name": name}
                 if plan["how"] in COUNTS
-                else describe_target(train[name], task, None)[0].spec()
+                else describe_target(train[name], task, None, options.decimals[0])[0].spec()
                 for name in targets
             ]
             raw, history = len(history), history_table(train, plan)
             notes.append(aggregation_note(plan, raw, len(history)))
 
     keys = [time, *plan["entities"]]
-    base = profile(history, targets, test=test, task=task, ignore=[*ignore, *keys], **options)
+    base = describe_table(history, targets, test, replace(options, ignore=[*ignore, *keys]))
     series = history.groupby([np.zeros(len(history)), *plan["entities"]], dropna=False).ngroup().to_numpy()
     spacing = find_spacing(history[time].to_numpy(), series)
     gap, horizon = reach(history[time].to_numpy(), wanted, asked.horizon, spacing)

@@ -1,4 +1,4 @@
-"""The formats that store typed cells: xlsx, Parquet, JSON Lines and SQLite."""
+"""The formats that store typed cells: xlsx, Parquet and JSON."""
 
 from __future__ import annotations
 
@@ -6,20 +6,20 @@ import datetime
 import io
 import json
 import re
-import sqlite3
 import warnings
 import zipfile
 from collections.abc import Iterable, Mapping
-from contextlib import closing
 from itertools import chain, islice
 from pathlib import Path
 from typing import Any
 
 import pandas as pd
 
-from prism.runtime.reading_bytes import Encoding, open_unpacked
-from prism.runtime.reading_cells import Verbatim, check_size, find_header, from_frame, trim_margins
-from prism.runtime.reading_text import HEAD_ROWS, guess_decimal
+from prism.runtime.reading.cells import Verbatim, check_size, from_frame
+from prism.runtime.reading.delimited import HEAD_ROWS, guess_decimal
+from prism.runtime.reading.margins import find_header, trim_margins
+from prism.runtime.reading.model import FileFormat, Table
+from prism.runtime.reading.packing import open_unpacked
 from profilers.errors import InputError
 from profilers.parsing import split_number
 
@@ -42,12 +42,18 @@ def pick_one(path: Path, found: list[str], asked: str | None, what: str) -> str:
     raise InputError(f"{path.name} {problem}.{choice}")
 
 
-def excel_value(cell: Any, decimal: str) -> Any:
+def with_comma(value: Any) -> Any:
+    """A number that was typed as text with a decimal comma must join the cells that are numbers."""
+    if isinstance(value, str) and re.fullmatch(r"-?[\d.]+,\d+|-?\d+(\.\d{3})+", value):
+        return split_number(value, ",")[0]
+    return value
+
+
+def excel_value(cell: Any) -> Any:
+    """A cell as the sheet shows it: an error is blank, a day has no time, and a code keeps its zeros."""
     value = cell.value
     if cell.data_type == "e":
         return None
-    if decimal == "," and isinstance(value, str) and re.fullmatch(r"-?[\d.]+,\d+|-?\d+(\.\d{3})+", value):
-        return split_number(value, decimal)[0]  # typed as text, so it must join the cells that are numbers
     if isinstance(value, datetime.datetime) and value.time() == datetime.time():
         return value.date()
     if isinstance(value, int) and re.fullmatch("00+", cell.number_format or ""):
@@ -55,7 +61,7 @@ def excel_value(cell: Any, decimal: str) -> Any:
     return value
 
 
-def read_excel(path: Path, verbatim: Verbatim, options: Mapping[str, Any], limit: int | None) -> pd.DataFrame:
+def read_excel(path: Path, verbatim: Verbatim, options: Mapping[str, Any], limit: int | None) -> Table:
     import openpyxl
 
     with zipfile.ZipFile(path) as archive:
@@ -78,15 +84,15 @@ def read_excel(path: Path, verbatim: Verbatim, options: Mapping[str, Any], limit
         body = islice(book[title].iter_rows(min_row=header + 2), limit)
         texts = [[cell for cell in row if "," in cell] for row in heads[title][header + 1 :]]
         decimal = options.get("decimal") or guess_decimal(texts, "\t")[0]
-        frame = records_frame([excel_value(cell, decimal) for cell in row] for row in body)
+        values = (map(excel_value, row) for row in body)
+        frame = records_frame(list(map(with_comma, row) if decimal == "," else row) for row in values)
     names = heads[title][header] if header >= 0 else [f"column_{i + 1}" for i in frame]
     frame = frame.reindex(columns=range(max(len(names), frame.shape[1])))
     frame.columns = [*names, *[""] * (frame.shape[1] - len(names))]
     notes = [f"Read the sheet {title!r}."] if len(heads) > 1 else []
     notes += [f"Took row {header + 1} as the header."] if header > 0 else []
-    frame = trim_margins(from_frame(frame, verbatim), notes)
-    frame.attrs = {"notes": notes}
-    return frame
+    form = FileFormat("xlsx", header_row=header + 1, sheet=title if len(heads) > 1 else None)
+    return trim_margins(Table(from_frame(frame, verbatim), form, tuple(notes))).having(commas=decimal == ",")
 
 
 def read_parquet(path: Path, limit: int | None) -> pd.DataFrame:
@@ -101,14 +107,16 @@ def read_parquet(path: Path, limit: int | None) -> pd.DataFrame:
     return table.to_pandas(integer_object_nulls=True, split_blocks=True, self_destruct=True)
 
 
-def read_json(path: Path, encoding: Encoding) -> pd.DataFrame:
-    """JSON Lines, or one array of objects. Keys of nested objects are joined with a point."""
+def flatten(record: dict[str, Any], prefix: str = "") -> dict[str, Any]:
+    """Keys of nested objects are joined with a point."""
+    flat: dict[str, Any] = {}
+    for key, value in record.items():
+        flat |= flatten(value, f"{prefix}{key}.") if isinstance(value, dict) else {prefix + key: value}
+    return flat
 
-    def flatten(record: dict[str, Any], prefix: str = "") -> dict[str, Any]:
-        flat: dict[str, Any] = {}
-        for key, value in record.items():
-            flat |= flatten(value, f"{prefix}{key}.") if isinstance(value, dict) else {prefix + key: value}
-        return flat
+
+def read_json(path: Path, encoding: str) -> pd.DataFrame:
+    """JSON Lines, or one array of objects."""
 
     def record(number: int, line: Any) -> dict[str, Any]:
         try:
@@ -119,7 +127,7 @@ def read_json(path: Path, encoding: Encoding) -> pd.DataFrame:
             raise InputError(f"{path.name}: record {number} is not a JSON object.")
         return flatten(value)
 
-    with open_unpacked(path) as raw, io.TextIOWrapper(raw, *encoding) as file:
+    with open_unpacked(path) as raw, io.TextIOWrapper(raw, encoding) as file:
         lines = ((number, line) for number, line in enumerate(file, 1) if line.strip())
         first = next(lines)
         if first[1].lstrip().startswith("["):
@@ -137,45 +145,3 @@ def holds_a_table(document: dict[str, Any]) -> bool:
     parts = document.values()
     rows = any(isinstance(part, list) and len(part) > 1 and isinstance(part[0], dict) for part in parts)
     return rows or all(isinstance(part, list | dict) for part in parts)
-
-
-def read_sqlite(path: Path, options: Mapping[str, Any], id_column: str | None) -> pd.DataFrame:
-    """The one table, the one asked for, or all of them joined on the id."""
-    # Without a journal beside it the file is complete, and `immutable` keeps SQLite from creating one.
-    mode = "mode=ro" if Path(f"{path}-wal").exists() else "immutable=1"
-    with closing(sqlite3.connect(f"{path.resolve().as_uri()}?{mode}", uri=True)) as database:
-        database.text_factory = lambda data: data.decode(errors="replace")
-        found = database.execute("SELECT name, type FROM sqlite_master WHERE type IN ('table', 'view')")
-        kinds = {name: kind for name, kind in found if not name.startswith("sqlite_")}
-        names = [name for name, kind in kinds.items() if kind == "table"]
-        if options.get("table") is not None or not names:
-            names = [pick_one(path, list(kinds), options.get("table"), "table")]
-        tables = {}
-        for name in names:
-            rows = database.execute('SELECT * FROM "{}"'.format(name.replace('"', '""')))
-            tables[name] = records_frame(rows, [column[0] for column in rows.description])
-    tables = {name: table for name, table in tables.items() if len(table)} or tables
-    return join_tables(path, tables, id_column) if len(tables) > 1 else next(iter(tables.values()))
-
-
-def join_tables(path: Path, tables: dict[str, pd.DataFrame], id_column: str | None) -> pd.DataFrame:
-    shared = [c for c in next(iter(tables.values())) if all(c in table for table in tables.values())]
-    keys = [c for c in shared if any(table[c].is_unique for table in tables.values())]
-    key = id_column if id_column in shared else keys[0] if len(shared) == len(keys) == 1 else None
-    advice = f"give --table with one of: {', '.join(map(repr, tables))}"
-    if key is None:
-        raise InputError(
-            f"{path.name} has {len(tables)} tables and no evident id that all of them hold. "
-            f"Name it with --id, or {advice}."
-        )
-    joined = pd.DataFrame()
-    for name, table in sorted(tables.items(), key=lambda item: -len(item[1])):
-        if not table[key].is_unique:
-            raise InputError(
-                f"{path.name}: the table {name!r} has several rows for one {key!r}, so it cannot be joined. "
-                f"Aggregate it to one row for each, or {advice}."
-            )
-        table = table.set_index(key)
-        table.columns = [f"{name}.{column}" if column in joined else column for column in table]
-        joined = pd.concat([joined, table], axis=1) if len(joined) else table
-    return joined.rename_axis(key).reset_index()

@@ -44,7 +44,6 @@ def history_table(table: pd.DataFrame, plan: dict[str, Any]) -> pd.DataFrame:
     if plan["rule"] and plan["how"] in ("sum", *COUNTS):
         periods = counts.index[:-1] if last_period_is_partial(times, counts) else counts.index
         merged = with_empty_periods(merged[merged[time] <= periods[-1]], periods, time, entities, targets)
-    merged.attrs = table.attrs
     return merged
 
 

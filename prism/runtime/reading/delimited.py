@@ -2,30 +2,29 @@
 
 from __future__ import annotations
 
-import codecs
 import csv
 import io
 import re
 import warnings
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from itertools import islice
 from pathlib import Path
 from typing import Any
 
 import pandas as pd
 
-from prism.runtime.reading_bytes import HEAD_BYTES, Encoding, open_unpacked
-from prism.runtime.reading_cells import (
+from prism.runtime.reading.cells import (
     Verbatim,
+    asked_names,
     check_size,
     column_names,
-    find_header,
     from_frame,
     is_verbatim,
-    looks_numeric,
-    trim_margins,
 )
+from prism.runtime.reading.margins import find_header, looks_numeric, trim_margins
+from prism.runtime.reading.model import FileFormat, Table
+from prism.runtime.reading.packing import HEAD_BYTES, open_unpacked
 from profilers.errors import InputError
 from profilers.parsing import MISSING_WORDS, decimal_mark
 
@@ -74,11 +73,9 @@ def guess_decimal(rows: list[list[str]], separator: str) -> tuple[str, str | Non
 
 
 def read_delimited(
-    path: Path, encoding: Encoding, verbatim: Verbatim, options: Mapping[str, Any], limit: int | None
-) -> pd.DataFrame:
-    with open_unpacked(path) as file:
-        head = file.read(HEAD_BYTES)
-    text = codecs.getincrementaldecoder(encoding[0])(encoding[1]).decode(head).lstrip("\ufeff")
+    path: Path, text: str, form: FileFormat, verbatim: Verbatim, options: Mapping[str, Any], limit: int | None
+) -> Table:
+    """`text` is the start of the file, and `form` holds its compression and encoding."""
     separator = options.get("separator") or guess_separator(text)
     separator = {"tab": "\t", "\\t": "\t", "space": " "}.get(separator, separator)
     if len(separator) != 1 or separator in '"\r\n':
@@ -90,14 +87,15 @@ def read_delimited(
     cells = rows[header] if header >= 0 else [f"column_{i + 1}" for i in range(max(map(len, rows)))]
     width = max(len(row) for row in [cells, *body])
     long = [number for number, row in enumerate(body, header + 2) if "".join(row[len(cells) :]).strip()]
-    if long and len(long) == len(body) > 1 and width == len(cells) + 1 and is_row_names(body):
+    row_names = len(long) == len(body) > 1 and width == len(cells) + 1 and is_row_names(body)
+    if row_names:
         cells = ["", *cells]
     elif long:
         raise InputError(
             f"{path.name}: row {long[0]} has more cells than the header's {len(cells)}. Put quotes around "
             f"cells that hold {separator!r}, or give --separator or --header-row."
         )
-    names = column_names([*cells, *[""] * (width - len(cells))], verbatim)
+    names = column_names([*cells, *[""] * (width - len(cells))], asked_names(verbatim))
     decimal, doubt = (options["decimal"], None) if options.get("decimal") else guess_decimal(body, separator)
     if doubt and separator in options.get("decimal_with", ()):
         decimal, doubt = options["decimal_with"][separator], None
@@ -110,43 +108,59 @@ def read_delimited(
         texts |= {i for i, c in enumerate(row) if c and c not in MISSING_WORDS and not plain(c.strip())}
     padded = separator == " " or all(f"{separator} {cell}" in text[:100_000] for cell in cells[1:])
 
-    def parse(as_text: set[int]) -> pd.DataFrame:
-        with open_unpacked(path) as raw, io.TextIOWrapper(raw, *encoding) as file, warnings.catch_warnings():
-            warnings.simplefilter("ignore")  # about mixed types, which are dealt with below
-            for _ in islice(csv.reader(file, delimiter=separator, skipinitialspace=True), header + 1):
-                pass
-            return pd.read_csv(
-                file,
-                sep=separator,
-                names=range(width),
-                nrows=limit,
-                dtype=dict.fromkeys(as_text, str),
-                decimal="." if decimal == separator else decimal,
-                float_precision="round_trip",
-                keep_default_na=False,
-                na_values={i: [""] if i in as_text else ["", *MISSING_WORDS] for i in range(width)},
-                skipinitialspace=padded,
-                skip_blank_lines=False,
-            )
-
+    form = form._replace(separator=separator, decimal=decimal, header_row=header + 1)
     try:
-        frame = parse(texts)
-        if late := {i for i, dtype in enumerate(frame.dtypes) if dtype.kind not in "if"} - texts:
-            del frame
-            frame = parse(texts | late)
+        cells_read, returns = parse_body(path, form, width, texts, padded, nrows=limit)
+        if late := [
+            i for i, dtype in enumerate(cells_read.dtypes) if dtype.kind not in "if" and i not in texts
+        ]:
+            cells_read[late] = parse_body(path, form, width, late, padded, nrows=limit, usecols=late)[0]
     except pd.errors.ParserError as error:
         cause = re.sub(r"(?<=line )\d+", lambda m: str(int(m[0]) + header + 1), str(error).split(": ")[-1])
         cause = "a quote is opened and never closed" if "EOF inside" in cause else cause.strip()
         raise InputError(f"{path.name}: {cause}. Check the quotes, or give --separator.") from None
-    notes = [f"Took row {header + 1} as the header."] if any(map(any, rows[: max(header, 0)])) else []
-    frame = trim_margins(from_frame(frame.set_axis(names, axis=1), verbatim), notes)
-    frame.attrs = {"notes": notes, "decimal": decimal, "decimal_with": {separator: decimal}}
-    if doubt:
-        frame.attrs["doubt"] = (
-            f"In {path.name}, {doubt} could be a decimal or have a thousands mark. "
-            "Give --decimal . or --decimal , to say which is the decimal mark."
+    frame = from_frame(cells_read.set_axis(names, axis=1), verbatim)
+    notes = (f"Took row {header + 1} as the header.",) if any(map(any, rows[: max(header, 0)])) else ()
+    doubt = doubt and (
+        f"In {path.name}, {doubt} could be a decimal or have a thousands mark. "
+        "Give --decimal . or --decimal , to say which is the decimal mark."
+    )
+    words = [(cells_read[i], frame[names[i]]) for i in (*texts, *late)]
+    return trim_margins(Table(frame, form, notes, doubt)).having(
+        padded=padded and width > 1,
+        row_names=row_names,
+        spare_cells=width > len(cells),
+        odd_names=any(
+            name != (cell.strip() if cell else f"Unnamed: {i}")
+            for i, (name, cell) in enumerate(zip(names, cells, strict=False))
+        ),
+        blank_cells=any(before.count() > after.count() for before, after in words),
+        line_breaks=returns and any(before.str.contains("\n", regex=False).any() for before, _ in words),
+    )
+
+
+def parse_body(
+    path: Path, form: FileFormat, width: int, texts: Collection[int], padded: bool, **options: Any
+) -> tuple[pd.DataFrame, bool]:
+    """The rows below the header, with numbered columns, and whether any line ended in a carriage return."""
+    with open_unpacked(path) as raw, io.TextIOWrapper(raw, form.encoding) as file, warnings.catch_warnings():
+        warnings.simplefilter("ignore")  # about mixed types, which the caller deals with
+        for _ in islice(csv.reader(file, delimiter=form.separator, skipinitialspace=True), form.header_row):
+            pass
+        frame = pd.read_csv(
+            file,
+            sep=form.separator,
+            names=range(width),
+            dtype=dict.fromkeys(texts, str),
+            decimal="." if form.decimal == form.separator else form.decimal,
+            float_precision="round_trip",
+            keep_default_na=False,
+            na_values={i: [""] if i in texts else ["", *MISSING_WORDS] for i in range(width)},
+            skipinitialspace=padded,
+            skip_blank_lines=False,
+            **options,
         )
-    return frame
+        return frame, file.newlines not in (None, "\n")
 
 
 def without_preamble(rows: list[list[str]]) -> list[list[str]]:

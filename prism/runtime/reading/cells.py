@@ -1,0 +1,109 @@
+"""What all file formats share: the limits, and one form for columns."""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Collection, Iterable, Sequence
+from typing import Any, NamedTuple
+
+import pandas as pd
+
+from profilers.errors import InputError
+
+MAX_BYTES = 4 * 2**30
+MAX_COLUMNS = 25_000
+
+
+class AllBut(NamedTuple):
+    """As `verbatim`: every column but the `others`. `asked` are names as the user spelled them."""
+
+    others: Collection[str]
+    asked: Collection[str] = ()
+
+
+Verbatim = Collection[str] | bool | AllBut
+
+
+def check_size(name: str, size: int = 0, columns: int = 0) -> None:
+    if size > MAX_BYTES:
+        raise InputError(
+            f"{name} holds over {MAX_BYTES / 2**30:g} GiB of data, the limit. Use a sample of its rows."
+        )
+    if columns > MAX_COLUMNS:
+        raise InputError(f"{name} has {columns:,} columns; the limit is {MAX_COLUMNS:,}.")
+
+
+def column_names(header: Iterable[Any], spelled: Iterable[str] = ()) -> list[str]:
+    """Trimmed, unique names. A name that is in `spelled` with its spaces keeps them."""
+    asked = {name.strip(): name for name in spelled}
+    names: dict[str, None] = {}
+    for position, cell in enumerate(header):
+        name = stem = str(cell).strip() or f"Unnamed: {position}"
+        copies = 0
+        while name in names:
+            copies += 1
+            name = f"{stem}.{copies}"
+        names[name] = None
+    return [asked.get(name, name) for name in names]
+
+
+def asked_names(verbatim: Verbatim) -> Collection[str]:
+    return () if isinstance(verbatim, bool) else verbatim.asked if isinstance(verbatim, AllBut) else verbatim
+
+
+def is_verbatim(name: str, verbatim: Verbatim) -> bool:
+    if isinstance(verbatim, AllBut):
+        return name not in verbatim.others
+    return verbatim if isinstance(verbatim, bool) else name in verbatim
+
+
+def cell_text(cell: Any) -> str:
+    if isinstance(cell, bytes):
+        return cell.decode(errors="replace")
+    cell = cell.tolist() if getattr(cell, "ndim", 0) else cell
+    return json.dumps(cell, ensure_ascii=False, default=str) if isinstance(cell, list | dict) else str(cell)
+
+
+def tidy_column(values: pd.Series, verbatim: bool) -> pd.Series:
+    """Numbers, timestamps or text, whatever the source. Blank text is missing."""
+    if isinstance(values.dtype, pd.SparseDtype):
+        values = values.sparse.to_dense()
+    if isinstance(values.dtype, pd.CategoricalDtype | pd.ArrowDtype):
+        values = values.astype(object)
+    content = pd.api.types.infer_dtype(values, skipna=True)
+    if not verbatim and content in ("integer", "floating", "mixed-integer-float", "decimal", "empty"):
+        if values.dtype in ("int64", "float64"):
+            return values
+        numbers = values.astype("Float64" if content == "integer" else object).fillna(float("nan"))
+        numbers = pd.Series(numbers.to_numpy("float64", na_value=float("nan")), index=values.index)
+        if content != "integer" or values.hasnans:
+            return numbers
+        if numbers.abs().max() < 2**63:
+            return values.astype("int64")
+    if pd.api.types.is_datetime64_any_dtype(values):
+        if not verbatim:
+            return values
+    elif content != "string":
+        values = values.astype(object).map(cell_text, na_action="ignore")
+    text = values.astype(str).where(values.notna())
+    trimmed = text.str.strip() if text.notna().any() else text
+    return (text if verbatim else trimmed).where(trimmed != "")
+
+
+def from_frame(frame: pd.DataFrame, verbatim: Verbatim = ()) -> pd.DataFrame:
+    """A DataFrame in the form that `read_table` gives. A named index becomes a column."""
+    check_size("The table", columns=frame.shape[1])
+    levels = [name for name in frame.index.names if name is not None and name not in frame.columns]
+    frame = (frame.reset_index(levels) if levels else frame).reset_index(drop=True)
+    names = column_names(frame.columns, asked_names(verbatim))
+    columns = {n: tidy_column(frame.iloc[:, i], is_verbatim(n, verbatim)) for i, n in enumerate(names)}
+    return pd.DataFrame(columns, index=frame.index, copy=False)
+
+
+def without_words(values: pd.Series, words: Sequence[Any]) -> pd.Series:
+    """The column with these words as missing values. A word that is a number matches any spelling of it."""
+    found = values.astype(str).isin([str(word) for word in words])
+    if values.dtype.kind != "O" or not all(isinstance(word, str) for word in words):
+        numbers = pd.to_numeric(pd.Series(words, dtype=object), errors="coerce").dropna()
+        found |= pd.to_numeric(values, errors="coerce").isin(numbers)
+    return values.mask(found)

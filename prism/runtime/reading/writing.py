@@ -1,0 +1,35 @@
+"""Write a table to a file."""
+
+from __future__ import annotations
+
+import os
+from pathlib import Path
+
+import pandas as pd
+
+
+def write_table(frame: pd.DataFrame, path: str | Path) -> None:
+    """Write atomically, as the extension says: Parquet, xlsx, JSON Lines, TSV, otherwise UTF-8 CSV."""
+    path = Path(path)
+    path.parent.mkdir(parents=True, exist_ok=True)
+    partial = path.with_name(f".partial-{os.getpid()}-{path.name}")
+    suffix = Path(path.name.lower().removesuffix(".gz")).suffix
+    try:
+        if suffix == ".parquet":
+            frame.to_parquet(partial, index=False)
+        elif suffix == ".xlsx":
+            with pd.ExcelWriter(partial, engine="openpyxl") as writer:
+                frame.to_excel(writer, index=False)
+                for row in writer.book.active.iter_rows():
+                    for cell in row:
+                        if cell.data_type == "f":  # a label that starts with "=" is text, not a formula
+                            cell.data_type = "s"
+        elif suffix in (".jsonl", ".ndjson"):
+            frame.to_json(partial, orient="records", lines=True, date_format="iso", double_precision=15)
+        else:
+            frame.to_csv(partial, index=False, sep="\t" if suffix == ".tsv" else ",", lineterminator="\n")
+        partial.replace(path)
+    except OSError as error:
+        raise OSError(error.errno, error.strerror, str(path)) from error
+    finally:
+        partial.unlink(missing_ok=True)

@@ -1,0 +1,1 @@
+"""Profile a table whose rows are ordered in time."""
