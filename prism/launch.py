@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from contextlib import ExitStack
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from prism.run import folder
 from prism.run.clock import Clock
@@ -14,6 +15,9 @@ from prism.run.settings import Settings
 from prism.sandbox import open_sandbox
 from prism.sandbox.resources import cores as available_cores
 from profilers.errors import InputError
+
+if TYPE_CHECKING:
+    from prism.data.kaggle import Competition
 
 # Rounds have few trials and folds, so further cores do more as threads than as slots.
 MOST_SLOTS = 8
@@ -45,7 +49,7 @@ def launch(train: Source, test: Source | None, settings: Settings, started: floa
     ):
         run = RunContext(settings, train, test, out, clock, Progress(clock, settings.quiet), sandbox, cores)
         if competition:
-            run.submission, run.notes = competition.submission, competition.notes
+            run.notes = competition.notes
         if (
             settings.resume
             and (out / folder.RECORD).exists()
@@ -54,7 +58,7 @@ def launch(train: Source, test: Source | None, settings: Settings, started: floa
             folder.require_same_start(out, record, start_record(run))
             run.progress("That run has already finished")
         else:
-            carry_out(run)
+            carry_out(run, competition)
     if not (out / folder.REPORT).exists():
         from prism.report import write_report
 
@@ -62,7 +66,7 @@ def launch(train: Source, test: Source | None, settings: Settings, started: floa
     return out
 
 
-def carry_out(run: RunContext) -> None:
+def carry_out(run: RunContext, competition: Competition | None) -> None:
     settings = run.settings
     if settings.sandbox:
         run.sandbox.versions()  # A wrong address is found here, before anything is written.
@@ -81,4 +85,4 @@ def carry_out(run: RunContext) -> None:
         else:
             from prism.agent.driver import search
 
-            search(run)
+            search(run, competition)

@@ -7,14 +7,15 @@ from importlib import import_module
 from threading import Thread
 
 from prism.agent.nodes import Nodes
+from prism.data.kaggle import Competition
 from prism.run import folder
 from prism.run.context import RunContext
 
 
-def search(run: RunContext) -> None:
+def search(run: RunContext, competition: Competition | None = None) -> None:
     """Ctrl-C ends the search and delivers the best so far."""
     with ExitStack() as resources:
-        nodes = Nodes(run, resources)
+        nodes = Nodes(run, resources, competition)
         nodes.load({})
         nodes.profile({})
         # LangGraph takes a second to import, which the baseline need not wait for.

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import Any
 
-from prism.data.load import Dataset
+from prism.data.dataset import Dataset
 from prism.ensemble.greedy import Greedy
 from prism.ensemble.tempered import Tempered
 from prism.run.context import RunContext

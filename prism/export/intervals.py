@@ -4,10 +4,10 @@ from __future__ import annotations
 
 import pandas as pd
 
+from prism.data.outputs import prediction_table
 from prism.export.delivery import Delivery
 from prism.run.folder import INTERVALS
 from prism.runtime.reading import write_table
-from prism.runtime.tables import prediction_table
 
 
 def write_intervals(delivery: Delivery) -> dict[str, pd.DataFrame]:
@@ -22,7 +22,7 @@ def write_intervals(delivery: Delivery) -> dict[str, pd.DataFrame]:
         ) is not None:
             found[name] = bounds
     if any(bounds.shape[1] > 1 for bounds in found.values()):
-        table = prediction_table(data.rows, data.layout, delivery.results)
+        table = prediction_table(data.rows, data.schema, delivery.results)
         columns = [bounds.drop(columns="value").add_prefix(f"{name}_") for name, bounds in found.items()]
         write_table(pd.concat([table, *columns], axis=1), delivery.run.folder / INTERVALS)
     elif found:

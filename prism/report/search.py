@@ -56,7 +56,7 @@ def search_record(
         "skills": {
             s.name: {"description": s.description, "sources": s.sources, "builtin": s.builtin} for s in skills
         },
-        "layout": delivery.data.layout,
+        "layout": delivery.data.schema.to_dict(),
         "blocks": {key: block.to_dict() for key, block in blocks.items()},
     }
 

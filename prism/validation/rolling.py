@@ -10,7 +10,7 @@ import pandas as pd
 from prism.runtime.series import in_days
 from prism.validation.folds import Fold, Split, dealt
 from profilers.names import counted
-from profilers.series import Timeline
+from profilers.series.timeline import Timeline
 
 # Shares of the distinct timestamps. A longer backtest would leave too little to learn from.
 LONGEST_BACKTEST = 0.3

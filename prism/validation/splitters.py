@@ -14,7 +14,7 @@ from prism.validation.rolling import Backtests
 from prism.validation.sizing import SPLITS
 from profilers.errors import InputError
 from profilers.model import Profile
-from profilers.series import Timeline
+from profilers.series.timeline import Timeline
 
 
 class Splitter(Protocol):

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from prism.agent.tasks import make_tasks
-from prism.data.load import load
+from prism.data.load import profile_tables, read_tables
 from prism.run.clock import Clock
 from prism.run.context import RunContext
 from prism.run.progress import Progress
@@ -45,4 +45,4 @@ def open_run(table, target, sandbox, folder, test=None, **options):
 
 def open_task(table, target, sandbox, folder, test=None, **options):
     run = open_run(table, target, sandbox, folder, test, **options)
-    return run, make_tasks(run, load(run), run.settings.seconds, 1)[0]
+    return run, make_tasks(run, profile_tables(run, read_tables(run)), run.settings.seconds, 1)[0]

@@ -13,7 +13,7 @@ from prism.trials.journal import Proposal, Trial
 from prism.trials.pipeline import Pipeline
 from prism.trials.runner import fold_data
 from prism.validation.rolling import rolling_folds
-from tests.forecasting.series import forecast, intake, fitted_chain, shops
+from tests.forecasting.series import fitted_chain, forecast, intake, shops
 
 
 @given(
