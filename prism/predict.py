@@ -69,7 +69,9 @@ def changed_library(before: dict[str, str], now: dict[str, str]) -> str | None:
 
 def saved_fits(folder: Path, record: dict[str, Any]) -> Fits | None:
     """None if any is missing."""
-    files = {t["name"]: [folder / FIT / Path(m["fit"] or "").name for m in t["members"]] for t in record["targets"]}
+    files = {
+        t["name"]: [folder / FIT / Path(m["fit"] or "").name for m in t["members"]] for t in record["targets"]
+    }
     if not all(path.is_file() for paths in files.values() for path in paths):
         return None
     return {name: [path.read_bytes() for path in paths] for name, paths in files.items()}

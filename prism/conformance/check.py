@@ -136,9 +136,7 @@ def check_skill(skill: Skill, sandbox: Sandbox | None) -> Verdict:
         **{key: list(getattr(skill, key)) for key in ("tasks", "metrics", "variants")},
         **{key: getattr(skill, key) for key in ("stage", "min_rows", "forecaster", "one_series", "threaded")},
     }
-    outcome = sandbox.run(
-        Job(job_code("prism.conformance.probes", main="probe"), payload, SECONDS)
-    )
+    outcome = sandbox.run(Job(job_code("prism.conformance.probes", main="probe"), payload, SECONDS))
     if outcome.status != "ok":
         cause = outcome.error.strip().rpartition("\n")[2]
         return Verdict("failed", (f"the check ended in a {outcome.status}: {cause}",))

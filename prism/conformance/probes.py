@@ -63,7 +63,8 @@ def future(case: Case, rows: np.ndarray) -> pd.DataFrame:
 def out_of_fold(blocks: list[CheckedBuild], case: Case) -> np.ndarray:
     data, fold = training(case), np.random.default_rng(0).permutation(len(case.y)) % 3
     parts = [
-        fitted_chain(blocks, take(data, fold != k), case.ctx).predict(take(data, fold == k).X) for k in range(3)
+        fitted_chain(blocks, take(data, fold != k), case.ctx).predict(take(data, fold == k).X)
+        for k in range(3)
     ]
     return np.concatenate(parts)[np.argsort(np.argsort(fold, kind="stable"))]
 
@@ -117,7 +118,9 @@ def same_output(first: pd.DataFrame, second: pd.DataFrame) -> bool:
     return rest[0].equals(rest[1]) and np.allclose(values[0], values[1], 1e-4, 1e-5, equal_nan=True)
 
 
-def check_rows_apart(block: CheckedBuild, output: Callable[[np.ndarray], pd.DataFrame], whole: pd.DataFrame) -> None:
+def check_rows_apart(
+    block: CheckedBuild, output: Callable[[np.ndarray], pd.DataFrame], whole: pd.DataFrame
+) -> None:
     if block.params.get("forecaster"):
         return
     for rows in (np.arange(len(whole))[::-2], np.array([0])):

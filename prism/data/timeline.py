@@ -55,8 +55,7 @@ def timed_task(settings: Settings, table: pd.DataFrame, options: Options) -> str
     if settings.task or implied:
         return settings.task or "forecasting"
     targets = (
-        describe_target(table[name], None, options.metric, options.decimals[0])[0]
-        for name in settings.target
+        describe_target(table[name], None, options.metric, options.decimals[0])[0] for name in settings.target
     )
     return "forecasting" if all(target.task == "regression" for target in targets) else None
 

@@ -90,10 +90,19 @@ class Delivery:
         name, member, run = ensemble.task.name, ensemble.members[number], self.run
         if (name, member.key) in self.fitted:
             return None
-        data, deadline = Training(*self.data.training(ensemble.task.target)), run.clock.deadline - COMBINE_SECONDS
+        data, deadline = (
+            Training(*self.data.training(ensemble.task.target)),
+            run.clock.deadline - COMBINE_SECONDS,
+        )
         try:
             fitted = solution.fit(
-                run.sandbox, name, number, data, self.data.X_new, save=run.settings.save_fit, deadline=deadline
+                run.sandbox,
+                name,
+                number,
+                data,
+                self.data.X_new,
+                save=run.settings.save_fit,
+                deadline=deadline,
             )
         except JobFailed as failure:
             return failure
@@ -110,7 +119,9 @@ class Delivery:
             predicted = [np.asarray(self.fitted[name, member.key].predictions) for member in ensemble.members]
             deadline = run.clock.deadline + COMBINE_SECONDS
             ensemble = adapted(run, ensemble, predicted, deadline)
-            self.results[name] = self.solution([ensemble]).combine(run.sandbox, name, predicted, X_new, deadline)
+            self.results[name] = self.solution([ensemble]).combine(
+                run.sandbox, name, predicted, X_new, deadline
+            )
         self.ensembles[name] = ensemble
 
     def write(self) -> None:

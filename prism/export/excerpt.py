@@ -57,4 +57,6 @@ def decided(source: str, known: Mapping[str, bool]) -> str:
 def known_branches(source: str, known: Mapping[str, bool]) -> Iterator[ast.If]:
     spelled = source.replace('"', "'")
     if any(f" if {condition}:" in spelled for condition in known):
-        yield from (n for n in ast.walk(parsed(source)) if isinstance(n, ast.If) and ast.unparse(n.test) in known)
+        yield from (
+            n for n in ast.walk(parsed(source)) if isinstance(n, ast.If) and ast.unparse(n.test) in known
+        )

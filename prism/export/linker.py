@@ -59,7 +59,7 @@ class Linker:
             if not stateless(source):
                 raise Unlinkable("it holds state")
             text = self.at_module_level(source, stem, build)
-        except (Unlinkable, SyntaxError, UnicodeError):
+        except (Unlinkable, SyntaxError, UnicodeError, RecursionError):
             return f"{banner(f'{block.stage}: {stem}')}\n\n{self.wrapped(source, stem, build)}"
         notes = (ast.get_docstring(parsed(source)) or "").splitlines()
         comments = [f"# {''.join(filter(str.isprintable, line))}".rstrip() for line in notes]
@@ -133,7 +133,10 @@ def meaning(name: str, found: Sequence[Statement]) -> frozenset[str]:
 
 
 def free_names(source: str) -> set[str]:
-    found = statements(source.replace("\r\n", "\n").replace("\r", "\n"))
+    try:
+        found = statements(source.replace("\r\n", "\n").replace("\r", "\n"))
+    except RecursionError:
+        return set(re.findall(r"\w+", source))
     return {name for s in found for name in s.uses} - {name for s in found for name in s.binds}
 
 

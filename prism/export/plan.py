@@ -15,7 +15,7 @@ from prism.runtime.assembly import assemble
 from prism.trials.pipeline import Block
 
 RUNTIME = ("prism.runtime.series", "prism.runtime.ensembles", "prism.runtime.postprocess")
-PLAN = '''\
+PLAN = """\
 from typing import Any
 
 import pandas as pd
@@ -44,7 +44,7 @@ def predict(models: dict[str, Any], test: str) -> pd.DataFrame:
             values = model.predict(typed(rows))
         results[target] = (values, {final})
     return prediction_table(rows, results)
-'''
+"""
 POSTPROCESS = """
 
 def postprocess(target: str, predictions: Any) -> Any:
@@ -57,7 +57,7 @@ def postprocess(target: str, predictions: Any) -> Any:
 
 
 class Code(NamedTuple):
-    """A call or a display, which is written on one line if it fits and otherwise with a line for each item."""
+    """A call or a display. It takes one line if it fits, and otherwise a line for each item."""
 
     opening: str
     items: list[Code | str | dict[str, Any]]
@@ -68,13 +68,21 @@ class Code(NamedTuple):
             return line
         inner = indent + 4
         parts = [
-            item if isinstance(item, str) else item.text(inner) if isinstance(item, Code) else filled(item, inner)
+            item
+            if isinstance(item, str)
+            else item.text(inner)
+            if isinstance(item, Code)
+            else filled(item, inner)
             for item in self.items
         ]
-        return "\n".join([self.opening, *(f"{' ' * inner}{part}," for part in parts), " " * indent + self.closing])
+        return "\n".join(
+            [self.opening, *(f"{' ' * inner}{part}," for part in parts), " " * indent + self.closing]
+        )
 
     def line(self) -> str:
-        parts = (i if isinstance(i, str) else i.line() if isinstance(i, Code) else flat(i) for i in self.items)
+        parts = (
+            i if isinstance(i, str) else i.line() if isinstance(i, Code) else flat(i) for i in self.items
+        )
         return f"{self.opening}{', '.join(parts)}{self.closing}"
 
 
@@ -89,7 +97,9 @@ def search_script(schema: Schema, predictors: Mapping[str, Predictor], versions:
         if len(values := {bool(predictor.ctx[holds]) for predictor in predictors.values()}) == 1:
             known[condition] = values.pop()
     summaries = [predictor.summary for predictor in predictors.values()]
-    return compose(summaries, versions, partial(plan_text, predictors), blocks, RUNTIME, known, table_code(schema))
+    return compose(
+        summaries, versions, partial(plan_text, predictors), blocks, RUNTIME, known, table_code(schema)
+    )
 
 
 def plan_text(predictors: Mapping[str, Predictor], builds: Mapping[str, str]) -> str:
@@ -98,7 +108,9 @@ def plan_text(predictors: Mapping[str, Predictor], builds: Mapping[str, str]) ->
     for target, predictor in predictors.items():
         model = ensemble_code(predictor, builds)
         models.append(model._replace(opening=f"{flat(target)}: {model.opening}"))
-        steps: list[Any] = [Code("Adjustment(", [builds[b.source], b.params, s]) for b, s in predictor.adjustments]
+        steps: list[Any] = [
+            Code("Adjustment(", [builds[b.source], b.params, s]) for b, s in predictor.adjustments
+        ]
         adjustments += [Code(f"{flat(target)}: [", steps, "]")] if steps else []
     postprocess = POSTPROCESS.format(adjustments=Code("{", adjustments, "}").text(4, len("adjustments = ")))
     return PLAN.format(
@@ -122,5 +134,8 @@ def ensemble_code(predictor: Predictor, builds: Mapping[str, str]) -> Code:
         codes.append(code if member.rows is None else Code("Subsample(", [flat(member.rows), code]))
     if len(codes) > 1:
         pairs = zip(predictor.members, codes, strict=True)
-        return Code("Average(", [c._replace(opening=f"({flat(m.weight)}, {c.opening}", closing="))") for m, c in pairs])
+        return Code(
+            "Average(",
+            [c._replace(opening=f"({flat(m.weight)}, {c.opening}", closing="))") for m, c in pairs],
+        )
     return codes[0] if codes else Code("Constant(", [flat(predictor.trivial)])

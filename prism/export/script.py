@@ -58,7 +58,7 @@ def compose(
 def header(summaries: Sequence[str], versions: Mapping[str, str], code: str) -> str:
     imported = {DISTRIBUTIONS.get(n, n) for n in re.findall(r"^ *(?:import|from) (\w+)", code, re.MULTILINE)}
     libraries = [f"{name} {versions[name]}" for name in ("python", *sorted(imported)) if name in versions]
-    origin = "Written by PRISM, which it does not need" + (f", for {', '.join(libraries)}." if libraries else ".")
+    origin = "PRISM wrote this script" + (f" for {', '.join(libraries)}." if libraries else ".")
     paragraphs = [*summaries, f"{origin} In Python, call `predict(fit(TRAIN), TEST)`."]
     # A summary holds users' text, which must stay inside the docstring.
     lines = [line for text in paragraphs for line in textwrap.wrap(text, WIDTH - 10)]
@@ -73,7 +73,9 @@ def filled(value: Mapping[str, Any], indent: int) -> str:
     inner, lines = indent + 4, [""]
     for key, item in value.items():
         start = f"{flat(key)}: "
-        entry = f"{start}{filled(item, inner) if isinstance(item, dict) else literal(item, inner, len(start))},"
+        entry = (
+            f"{start}{filled(item, inner) if isinstance(item, dict) else literal(item, inner, len(start))},"
+        )
         if inner + len(start + flat(item)) < WIDTH:
             entry = f"{start}{flat(item)},"
         if "\n" in entry + lines[-1] or inner + len(lines[-1]) + len(entry) >= WIDTH:

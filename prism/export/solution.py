@@ -53,7 +53,7 @@ class Solution:
 
     @classmethod
     def from_record(cls, record: Mapping[str, Any], script: str | None = None) -> Solution:
-        """The solution in a `run.json`. `Predictor.to_record` and `Schema.to_dict` write what is read here."""
+        """The solution in a `run.json`. `Predictor.to_record` and `Schema.to_dict` write its parts."""
         blocks = {key: Block.from_dict(block) for key, block in record["blocks"].items()}
         predictors = {target["name"]: Predictor.from_record(target, blocks) for target in record["targets"]}
         # The first release did not describe the targets in its layout.
@@ -93,7 +93,9 @@ class Solution:
         """The prediction table for these rows, from saved fits."""
         results = {}
         for target, saved in fits.items():
-            fitted = [self._run_member(sandbox, target, n, rows.X, {"fit": fit}) for n, fit in enumerate(saved)]
+            fitted = [
+                self._run_member(sandbox, target, n, rows.X, {"fit": fit}) for n, fit in enumerate(saved)
+            ]
             results[target] = self.combine(sandbox, target, [f.predictions for f in fitted], rows.X)
         return prediction_table(rows.table, self.schema, results)
 
@@ -123,7 +125,9 @@ class Solution:
             return only, only
         payload = {"target": target, "predictions": predictions, "adjusted": bool(predictor.adjustments)}
         value, _ = run_job(sandbox, "combine_job", {**payload, "script": self.to_script()}, deadline)
-        blend, final = (checked_predictions(value.get(k), len(X_new), predictor.classes) for k in ("blend", "final"))
+        blend, final = (
+            checked_predictions(value.get(k), len(X_new), predictor.classes) for k in ("blend", "final")
+        )
         return blend, final
 
     def _run_member(
@@ -138,7 +142,11 @@ class Solution:
         predictor = self.predictors[target]
         payload = {**payload, "target": target, "member": number, "X_new": X_new}
         value, seconds = run_job(sandbox, "member_job", payload, deadline, predictor.members[number].threads)
-        found = None if X_new is None else checked_predictions(value.get("predictions"), len(X_new), predictor.classes)
+        found = (
+            None
+            if X_new is None
+            else checked_predictions(value.get("predictions"), len(X_new), predictor.classes)
+        )
         return Fitted(found, saved_fit(value), seconds)
 
 

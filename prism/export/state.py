@@ -45,7 +45,9 @@ def is_stateless(source: str) -> bool:
             return False
     classes = [node for node in tree.body if isinstance(node, ast.ClassDef)]
     values = [s.value for node in classes for s in node.body if isinstance(s, ast.Assign | ast.AnnAssign)]
-    values += [v for node in nodes if isinstance(node, ast.arguments) for v in (*node.defaults, *node.kw_defaults)]
+    values += [
+        v for node in nodes if isinstance(node, ast.arguments) for v in (*node.defaults, *node.kw_defaults)
+    ]
     shared = {node for node, _ in uses}
     return all(map(is_constant, values)) and not any(changes_shared(node, shared) for node in nodes)
 
@@ -61,7 +63,9 @@ def is_definition(node: ast.stmt) -> bool:
 
 
 def is_constant(value: ast.AST | None) -> bool:
-    if isinstance(value, ast.Starred) and not isinstance(value.value, ast.Call):  # What it unpacks is used up at once.
+    if isinstance(value, ast.Starred) and not isinstance(
+        value.value, ast.Call
+    ):  # What it unpacks is used up at once.
         return all(map(is_constant, ast.iter_child_nodes(value.value)))
     if isinstance(value, ast.Call) and ast.unparse(value.func) not in CONSTANT_CALLS:
         return False
@@ -83,7 +87,9 @@ def only_reads(name: Any, parents: dict[ast.AST, ast.AST]) -> bool:
     if isinstance(call := parents[parent] if isinstance(parent, ast.keyword) else parent, ast.Call):
         return ast.unparse(call.func).rpartition(".")[2] in READING_CALLS
     if isinstance(parent, ast.Dict):
-        return any(key is None and value is name for key, value in zip(parent.keys, parent.values, strict=True))
+        return any(
+            key is None and value is name for key, value in zip(parent.keys, parent.values, strict=True)
+        )
     readers = ast.Subscript | ast.Compare | ast.BinOp | ast.Starred | ast.For | ast.comprehension
     return parent is not None and (isinstance(parent, readers) or isinstance(name.ctx, ast.Store))
 

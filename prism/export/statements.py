@@ -63,7 +63,10 @@ def bound(node: ast.AST) -> Iterator[str]:
 
 
 def references(
-    node: Any, local: frozenset[str] = frozenset(), in_class: frozenset[str] = frozenset(), quoted: bool = False
+    node: Any,
+    local: frozenset[str] = frozenset(),
+    in_class: frozenset[str] = frozenset(),
+    quoted: bool = False,
 ) -> Iterator[tuple[Any, str]]:
     """Each node that names something at module level, with that name.
 

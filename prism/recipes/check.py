@@ -130,7 +130,9 @@ def check_recipe(
         )
     seed = settings.seed if recipe.seed is None else recipe.seed
     recipe = recipe.model_copy(update={"targets": recipe.targets or list(settings.target), "seed": seed})
-    layout, schema = _layout(recipe, settings, survey(train, settings, recipe.join) if table is None else table)
+    layout, schema = _layout(
+        recipe, settings, survey(train, settings, recipe.join) if table is None else table
+    )
     read = read_source(train, schema)
     table, schema = read.frame, replace(schema, training_file=read.format)
     keep = table[recipe.targets].notna().all(axis=1).to_numpy(copy=True)

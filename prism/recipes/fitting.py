@@ -57,7 +57,9 @@ def _values(table: pd.DataFrame, task: Task) -> np.ndarray:
     return checked_predictions(values, len(table), len(classes))
 
 
-def _out_of_fold(run: RunContext, plan: Plan, script: str, tasks: list[Task], seconds: float) -> list[np.ndarray]:
+def _out_of_fold(
+    run: RunContext, plan: Plan, script: str, tasks: list[Task], seconds: float
+) -> list[np.ndarray]:
     layout = {"keys": [], "proba": METRICS[plan.layout["metric"]].probabilities}
     hidden = plan.rows.drop(columns=plan.layout["targets"])
 

@@ -73,7 +73,9 @@ def follow(run: RunContext) -> None:
     plan, tasks = result.plan, tasks_of(run, result.plan)
     predicted = cross_validated(run, plan, result.script, tasks, result.fitted.seconds)
     member = Member(Pipeline(tuple(pinned_blocks(plan.recipe, "llm" if reader == "llm" else "user"))), 1.0)
-    ensembles = [Ensemble(task, (member,), predicted[n] if predicted else None) for n, task in enumerate(tasks)]
+    ensembles = [
+        Ensemble(task, (member,), predicted[n] if predicted else None) for n, task in enumerate(tasks)
+    ]
     record = _record(run, reader, result, ensembles)
     # The same code again, under a header that now has the scores.
     summaries = [target["summary"] for target in record["targets"]]

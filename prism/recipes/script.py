@@ -109,7 +109,9 @@ def recipe_script(
         known["self.layout['proba']"] = False
     summaries = ["Carries out recipe.yaml as written.", *summaries]
     plan = partial(_plan, recipe, layout)
-    return compose(summaries, versions or {}, plan, pinned_blocks(recipe), _RUNTIME, known, reader_code(schema))
+    return compose(
+        summaries, versions or {}, plan, pinned_blocks(recipe), _RUNTIME, known, reader_code(schema)
+    )
 
 
 def _plan(recipe: Recipe, layout: dict[str, Any], builds: Mapping[str, str]) -> str:

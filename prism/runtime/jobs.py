@@ -37,7 +37,10 @@ def build_afresh(block: Callable[[], Any], ctx: dict[str, Any]) -> Any:
 
 def load_blocks(blocks: list[dict[str, Any]]) -> list[CheckedBuild]:
     builds = (partial(build_afresh, run_text(b["text"], f"<block {b['name']}>").block) for b in blocks)
-    return [CheckedBuild(b["stage"], b["name"], build, b["params"]) for b, build in zip(blocks, builds, strict=True)]
+    return [
+        CheckedBuild(b["stage"], b["name"], build, b["params"])
+        for b, build in zip(blocks, builds, strict=True)
+    ]
 
 
 def guarded(job: Job) -> Job:
@@ -50,7 +53,9 @@ def guarded(job: Job) -> Job:
         except Exception as error:
             if isinstance(error, MemoryError) or (block := block_at_fault(error)) is None:
                 raise
-            frames = [f for f in traceback.extract_tb(error.__traceback__) if f.filename.startswith("<block ")]
+            frames = [
+                f for f in traceback.extract_tb(error.__traceback__) if f.filename.startswith("<block ")
+            ]
             lines = [f"  {f.filename}, in {f.name}: {f.line}\n" for f in frames]
             return {"failed": block, "error": "".join([*lines, f"{type(error).__name__}: {error}"])[-3000:]}
 

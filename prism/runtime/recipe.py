@@ -1,7 +1,8 @@
 """Carry out a recipe: what its `pipeline.py` does.
 
-A layout is the plain description of what is fitted: the `task` and `targets`, the `numeric`, `categorical` and
-`other` columns that are used, the `keys` to copy, the `weight` column, and whether to write `proba`bilities.
+A layout is the plain description of what is fitted: the `task` and `targets`, the `numeric`, `categorical`
+and `other` columns that are used, the `keys` to copy, the `weight` column, and whether to write
+`proba`bilities.
 """
 
 import operator

@@ -85,14 +85,14 @@ def weight_argument(model: Any, weight: np.ndarray) -> dict[str, np.ndarray]:
 
 class Model(Step):
     def fit(self, data: Training, ctx: dict[str, Any]) -> None:
-        names = [name for name, dtype in data.X.dtypes.items() if dtype.kind == "O" and name not in ctx["text"]]
+        names = [n for n, dtype in data.X.dtypes.items() if dtype.kind == "O" and n not in ctx["text"]]
         self.categories = {n: pd.Index(sorted(data.X[n].dropna().unique()), dtype=object) for n in names}
         data = data._replace(X=self.encoded(data.X))
         self.block = self.new_block(data, ctx)
         if data.weight is None:
-            self.block.fit(data.X, data.y)
+            self.block.fit(data.X, data.y.copy())
         else:
-            self.block.fit(data.X, data.y, **weight_argument(self.block, data.weight))
+            self.block.fit(data.X, data.y.copy(), **weight_argument(self.block, data.weight.copy()))
 
     def encoded(self, X: pd.DataFrame) -> pd.DataFrame:
         """Categories are those seen at fit, so a new one is missing. Dates become days since 1970."""

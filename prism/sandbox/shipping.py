@@ -3,16 +3,19 @@
 from __future__ import annotations
 
 import functools
+import marshal
 import re
+import sys
+from base64 import b64encode
 from pathlib import Path
 
 ROOT = Path(__file__).parents[2]
 PROJECT_IMPORT = re.compile(r"^from ((?:prism|profilers)\.[\w.]+) import", re.MULTILINE)
 # The modules live under a package of their own, so that a job still cannot import the project.
 LOADER = """
-import sys, types
+import binascii, marshal, sys, types
 
-def load_package(sources):
+def load_package(sources, version=None, compiled=None):
     for name, source in sources.items():
         parts = ["_sandbox", *name.split(".")]
         for end in range(1, len(parts)):
@@ -20,7 +23,10 @@ def load_package(sources):
             sys.modules.setdefault(package, types.ModuleType(package)).__path__ = []
         module = sys.modules["_sandbox." + name] = types.ModuleType("_sandbox." + name)
         module.__package__ = package
-        exec(compile(source, "<sandbox " + name + ">", "exec"), vars(module))
+        if version == sys.version:
+            exec(marshal.loads(binascii.a2b_base64(compiled[name])), vars(module))
+        else:
+            exec(compile(source, "<sandbox " + name + ">", "exec"), vars(module))
     return module
 """
 
@@ -45,4 +51,10 @@ def sources(*modules: str) -> dict[str, str]:
 @functools.cache
 def job_code(*modules: str, main: str = "main") -> str:
     """Text that defines `main`: the function of that name in the last of these modules."""
-    return f"{LOADER}\nmain = load_package({sources(*modules)!r}).{main}\n"
+    texts = sources(*modules)
+    # Compiling them would cost each job more than its fork, so a Python like this one is spared that.
+    compiled = {
+        name: b64encode(marshal.dumps(compile(text, f"<sandbox {name}>", "exec", dont_inherit=True)))
+        for name, text in texts.items()
+    }
+    return f"{LOADER}\nmain = load_package({texts!r}, {sys.version!r}, {compiled!r}).{main}\n"

@@ -24,8 +24,10 @@ AT_MODULE_LEVEL = [
     "def max(a, b):\n    return 'mine'\n\ndef build(ctx):\n    return max(1, 2)\n",
     "import cmath as math\n\ndef build(ctx):\n    return math.sqrt(-1)\n",
     "from os.path import join as helper\n\ndef build(ctx):\n    return helper('a', 'b')\n",
-    "def helper(helper=1):\n    return helper\n\ndef build(ctx):\n    return helper(helper=5), dict(helper=1)\n",
-    "SCALE = 7\n\ndef build(ctx):\n    return [SCALE for SCALE in range(SCALE)], (lambda SCALE: SCALE)(1), SCALE\n",
+    "def helper(helper=1):\n    return helper\n\n"
+    "def build(ctx):\n    return helper(helper=5), dict(helper=1)\n",
+    "SCALE = 7\n\n"
+    "def build(ctx):\n    return [SCALE for SCALE in range(SCALE)], (lambda SCALE: SCALE)(1), SCALE\n",
     "SCALE = 8\n\ndef build(ctx):\n    def inner():\n        SCALE = 1\n        return SCALE\n"
     "    return inner(), SCALE\n",
     "class Model:\n    def helper(self) -> 'Model':\n        return helper()\n\n"
@@ -41,11 +43,14 @@ WRAPPED = [
     "def build(ctx, seen=[]):\n    seen.append(1)\n    return len(seen)\n",
     "import random\nRNG = random.Random(0)\n\ndef build(ctx):\n    return RNG.random()\n",
     "count = 0\n\ndef build(ctx):\n    nonlocal count\n    count += 1\n    return count\n",
-    "try:\n    import absent as math\nexcept ImportError:\n    math = None\n\ndef build(ctx):\n    return math\n",
+    "try:\n    import absent as math\nexcept ImportError:\n    math = None\n\n"
+    "def build(ctx):\n    return math\n",
+    f"def build(ctx):\n    return {' + '.join(['1'] * 1200)}\n",
     "A = 1; B = 2\n\ndef build(ctx):\n    return A + B\n",
     "def build(ctx):\n    return 1\n\nif __name__ == '__main__':\n    raise SystemExit\n",
     "def helper():\n    return 3\n\ndef build(ctx):\n    return f'{helper()=}'\n",
-    "helper = 4\n\nclass Model:\n    helper = 5\n    n = helper\n\ndef build(ctx):\n    return Model.n, helper\n",
+    "helper = 4\n\nclass Model:\n    helper = 5\n    n = helper\n\n"
+    "def build(ctx):\n    return Model.n, helper\n",
 ]
 
 

@@ -102,22 +102,31 @@ def mixed(tmp_path_factory, sandbox, library):
     """Two targets, with every kind of step and limit."""
 
     def choose(task):
-        stage = "balanced-class-weights" if task.classes else "log-target"
+        blocks = ["balanced-class-weights", "date-parts"] if task.classes else ["date-parts", "log-target"]
         members = (
-            Member(pipeline(library, *([stage, "date-parts"] if task.classes else ["date-parts", stage]), "lightgbm"), 0.5),
+            Member(pipeline(library, *blocks, "lightgbm"), 0.5),
             Member(pipeline(library, UNRULY, "regularised-linear"), 0.3, rows=150),
             Member(pipeline(library, UNRULY, "extra-trees"), 0.2, threads=2),
         )
         adjustment = Block(
             "postprocess",
             "power",
-            "class Step:\n    def transform(self, predictions):\n        return predictions**self.power_\n\n"
+            "class Step:\n    def transform(self, predictions):\n"
+            "        return abs(predictions) ** self.power_\n\n"
             "def build(ctx):\n    return Step()\n",
         )
         return Ensemble(task, members, None, ((adjustment, {"power_": 0.9}),))
 
     table = houses().assign(trust=np.arange(300) % 3)
-    return delivered(tmp_path_factory.mktemp("mixed"), sandbox, table, ["price", "sold"], choose, weight="trust", proba=True)
+    return delivered(
+        tmp_path_factory.mktemp("mixed"),
+        sandbox,
+        table,
+        ["price", "sold"],
+        choose,
+        weight="trust",
+        proba=True,
+    )
 
 
 def test_a_one_model_script_is_short_and_holds_nothing_else(plain):
@@ -128,7 +137,9 @@ def test_a_one_model_script_is_short_and_holds_nothing_else(plain):
     assert [name for name in defined if any(word in name for word in unused)] == []
     assert "weight_argument" not in script and "forecaster" not in script
     said = " ".join(ast.get_docstring(ast.parse(script)).split())
-    assert all(text in said for text in ("'sold'", "F1 was 0.", "cross-validation", "lightgbm 4.", "python 3."))
+    assert all(
+        text in said for text in ("'sold'", "F1 was 0.", "cross-validation", "lightgbm 4.", "python 3.")
+    )
 
 
 def test_an_imported_script_fits_models_that_the_standard_pickle_saves(plain):
@@ -137,7 +148,9 @@ def test_an_imported_script_fits_models_that_the_standard_pickle_saves(plain):
     assert_gives_the_prediction(shell(plain, "--predict", "own.pkl", "test.csv", "out.csv"), plain)
 
 
-@pytest.mark.parametrize("arguments", [("--fit", "train.csv", "test.csv"), ("absent.csv", "test.csv", "out.csv")])
+@pytest.mark.parametrize(
+    "arguments", [("--fit", "train.csv", "test.csv"), ("absent.csv", "test.csv", "out.csv")]
+)
 def test_a_slip_gets_one_line_and_spoils_nothing(plain, arguments):
     before = (plain / "test.csv").read_bytes()
     done = shell(plain, *arguments)
@@ -181,6 +194,8 @@ def test_a_users_text_stays_inside_the_header(text):
 leaves = st.none() | st.integers() | st.text(max_size=60)
 
 
-@given(st.dictionaries(st.text(), st.recursive(leaves, lambda x: st.lists(x) | st.dictionaries(st.text(), x))))
+@given(
+    st.dictionaries(st.text(), st.recursive(leaves, lambda x: st.lists(x) | st.dictionaries(st.text(), x)))
+)
 def test_a_filled_dictionary_is_the_same_dictionary(value):
     assert ast.literal_eval(filled(value, 0)) == value

@@ -27,7 +27,9 @@ def carried_out(changes, train=TRAIN, test=TEST, **options):
     recipe = validated({**RECIPE, **changes}, "the recipe")
     plan = check_recipe(recipe, train, Settings(**{"target": recipe.targets, **options}))
     script = run_text(recipe_script(plan.recipe, plan.layout, plan.schema), "pipeline.py")
-    return script.fit_table(read_source(train, plan.schema).frame).predict(read_source(test, plan.schema).frame)
+    return script.fit_table(read_source(train, plan.schema).frame).predict(
+        read_source(test, plan.schema).frame
+    )
 
 
 def test_the_seed_and_parameters_reach_the_estimator():
