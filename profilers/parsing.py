@@ -174,15 +174,3 @@ def target_values(values: pd.Series, spec: Mapping[str, Any]) -> np.ndarray:
     code_of = {label.strip(): float(code) for code, label in enumerate(spec["classes"])}
     codes, cells = distinct_cells(values)
     return np.array([*(code_of.get(cell, np.nan) for cell in cells), np.nan])[codes]
-
-
-def is_irregular(values: pd.Series, spec: Mapping[str, Any], decimal: str) -> bool:
-    """Whether these numbers or labels need the parsers above, or plain pandas reads them alike."""
-    if values.dtype.kind != "O" or spec.get("kind") == "date":
-        return False
-    cells = values.dropna().drop_duplicates().astype(str).str.strip()
-    if spec.get("kind") in ("categorical", "text"):
-        return any(plain_text(cell) != cell for cell in cells[cells.str.contains("[^\\x00-\\x7f]")])
-    plain = rf"(?i)[-+]?([0-9]+[{decimal}]?[0-9]*|[{decimal}][0-9]+)(e[-+]?[0-9]{{1,3}})?|true|false"
-    written = parse_numbers(cells[~cells.str.fullmatch(plain)], {"decimal": decimal, **spec})
-    return spec.get("decimal", decimal) != decimal or bool(np.isfinite(written).any())

@@ -28,7 +28,8 @@ from prism.validation.metrics import family_of
 from profilers.errors import InputError
 from profilers.model import Options, Profile
 from profilers.names import is_key_name, is_subject_name, require_columns
-from profilers.parsing import MISSING_WORDS, is_irregular
+from profilers.parsing import MISSING_WORDS
+from profilers.plain import is_irregular
 from profilers.profiler import describe_table, guess_warnings
 
 if TYPE_CHECKING:
@@ -107,6 +108,7 @@ def profile_of(tables: Tables, settings: Settings) -> tuple[Profile, Timeline | 
     """The timeline is None if time plays no part."""
     train, test = tables.train, tables.test
     warnings = guess_warnings(train.doubt or (test.doubt if test else None), settings.unattended)
+    warnings += train.warnings
     options = Options(
         task=settings.task,
         metric=family_of(settings.metric),

@@ -47,7 +47,7 @@ class Schema:
     outputs: tuple[Spec, ...] = ()
     submission: SubmissionLayout | None = None
     # The features that the training table held as text, and the columns that a plain parser would misread:
-    # numbers with marks or units, and labels in more than one Unicode spelling.
+    # numbers with marks or units, dates such as "3rd Sept", and labels in another Unicode spelling.
     text: tuple[str, ...] = ()
     irregular: tuple[str, ...] = ()
     # The training file's separator and decimal mark, for a later file whose few rows leave the mark open.

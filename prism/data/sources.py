@@ -108,7 +108,7 @@ def require_all(names: list[str], frame: pd.DataFrame, rows: str = "rows to pred
 
 
 def typed_rows(table: Table, schema: Schema) -> Typed:
-    rows, warnings = table.frame, []
+    rows, warnings = table.frame, list(table.warnings)
     X = typed_frame(rows, schema.columns, table.format.decimal)
     for name in (spec["name"] for spec in schema.columns if spec["kind"] not in ("categorical", "text")):
         lost = rows[name][X[name].isna().to_numpy()].dropna().astype(str)

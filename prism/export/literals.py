@@ -4,13 +4,23 @@ from __future__ import annotations
 
 import json
 import math
+from dataclasses import dataclass
 from typing import Any
 
 WIDTH = 110
 
 
+@dataclass(frozen=True)
+class Name:
+    """Source of ours that stands among the data, such as `*CATEGORIES`."""
+
+    source: str
+
+
 def flat(value: Any) -> str:
     """Plain data as a Python literal. A user's text only ever appears inside a string."""
+    if isinstance(value, Name):
+        return value.source
     if isinstance(value, dict):
         return "{" + ", ".join(f"{flat(key)}: {flat(item)}" for key, item in value.items()) + "}"
     if isinstance(value, list | tuple):

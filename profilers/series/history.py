@@ -1,4 +1,4 @@
-"""Turn a raw table into the history that is learned from. This module is copied into `pipeline.py`."""
+"""Turn a raw table into the history that is learned from. `pipeline.py` gets a copy of the steps."""
 
 from __future__ import annotations
 
@@ -13,6 +13,7 @@ from profilers.parsing import parse_dates, parse_numbers, parse_strings
 MOST_PERIODS = 5_000_000
 # These aggregates take labels as well as numbers.
 COUNTS = ("count", "nunique")
+TOTALS = ("sum", "count", "nunique")
 
 
 def history_table(table: pd.DataFrame, plan: dict[str, Any]) -> pd.DataFrame:
@@ -20,28 +21,40 @@ def history_table(table: pd.DataFrame, plan: dict[str, Any]) -> pd.DataFrame:
 
     With `plan["how"]`, rows of one series at one time, or in one period of `plan["rule"]`, become one row.
     """
-    time, entities = plan["time"]["name"], plan["entities"]
-    times = parse_dates(table[time], plan["time"])
-    order = np.argsort(times, kind="stable")[: np.count_nonzero(~np.isnat(times))]
-    table = table.iloc[order].reset_index(drop=True)
-    table[time] = times = times[order]
+    table = table.copy(deep=False)
+    time = plan["time"]["name"]
+    table[time] = parse_dates(table[time], plan["time"])
+    table = in_time_order(table, time)
     if not plan["how"] or table.empty:
         return table
-    for name in entities:
+    for name in plan["entities"]:
         table[name] = parse_strings(table[name], {})
     for target in plan["targets"]:
         read = parse_strings if plan["how"] in COUNTS else parse_numbers
         table[target["name"]] = read(table[target["name"]], target)
     targets = [target["name"] for target in plan["targets"]]
-    if plan["rule"]:
-        counts = rows_per_period(times, plan["rule"])
+    return aggregated(table, time, plan["entities"], targets, plan["how"], plan["rule"])
+
+
+def in_time_order(table: pd.DataFrame, time: str) -> pd.DataFrame:
+    order = np.argsort(table[time].to_numpy(), kind="stable")  # A missing time sorts last.
+    return table.iloc[order[: table[time].count()]].reset_index(drop=True)
+
+
+def aggregated(
+    table: pd.DataFrame, time: str, entities: list[str], targets: list[str], how: str, rule: Any
+) -> pd.DataFrame:
+    """One row for each series and time, or period of `rule`. Other columns give their mean or last value."""
+    if rule:
+        times = table[time].to_numpy()
+        counts = rows_per_period(times, rule)
         table[time] = counts.index.repeat(counts.to_numpy())
     groups = table.groupby([time, *entities], dropna=False)
-    merged = groups[targets].sum(min_count=1) if plan["how"] == "sum" else groups[targets].agg(plan["how"])
+    merged = groups[targets].sum(min_count=1) if how == "sum" else groups[targets].agg(how)
     for name in table.columns.difference([time, *entities, *targets], sort=False):
         merged[name] = groups[name].mean() if table[name].dtype.kind in "iuf" else groups[name].last()
     merged = merged.reset_index()
-    if plan["rule"] and plan["how"] in ("sum", *COUNTS):
+    if rule and how in TOTALS:
         periods = counts.index[:-1] if last_period_is_partial(times, counts) else counts.index
         merged = with_empty_periods(merged[merged[time] <= periods[-1]], periods, time, entities, targets)
     return merged
@@ -52,7 +65,7 @@ def rows_per_period(times: np.ndarray, rule: str) -> pd.Series:
     first, offset = pd.Timestamp(times[0]), pd.tseries.frequencies.to_offset(rule)
     if (pd.Timestamp(times[-1]) - first) / ((first + 2 * offset) - (first + offset)) > MOST_PERIODS:
         raise InputError(
-            f"--resample {rule} would make more than {MOST_PERIODS:,} periods. Use a longer one."
+            f"Resampling to {rule} would make more than {MOST_PERIODS:,} periods. Use a longer one."
         )
     return pd.Series(0, index=pd.DatetimeIndex(times)).resample(offset).size()
 
@@ -76,7 +89,7 @@ def with_empty_periods(
     if np.sum(len(periods) - first) <= max(20 * len(table), 200_000):
         last = np.full_like(first, len(periods) - 1)
     if (lengths := last - first + 1).sum() > MOST_PERIODS:
-        raise InputError(f"--resample would make more than {MOST_PERIODS:,} rows. Use a longer period.")
+        raise InputError(f"Resampling would make more than {MOST_PERIODS:,} rows. Use a longer period.")
     starts = np.cumsum(lengths) - lengths
     source = np.full(lengths.sum(), -1)
     source[starts[series] + place - first[series]] = np.arange(len(table))

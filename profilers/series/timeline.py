@@ -16,7 +16,7 @@ from profilers.parsing import parse_dates, parse_strings, target_values
 from profilers.profiler import describe_table
 from profilers.series.challenges import pattern_challenges, shape_challenges
 from profilers.series.clock import Spacing, as_days, find_spacing, reach, read_resample
-from profilers.series.history import COUNTS, history_table
+from profilers.series.history import COUNTS, TOTALS, history_table
 from profilers.series.keys import (
     FEW_REPEATS,
     changing_columns,
@@ -173,9 +173,7 @@ def aggregation_note(plan: dict[str, Any], before: int, after: int) -> str:
     rows = f"{counted(before, 'row')} became {after:,}"
     if not plan["rule"]:
         return f"Rows that repeat a timestamp were averaged: {rows}. --resample chooses another aggregate."
-    zeros = "; an empty period is 0, and an unfinished last one is left out" * (
-        plan["how"] in ("sum", *COUNTS)
-    )
+    zeros = "; an empty period is 0, and an unfinished last one is left out" * (plan["how"] in TOTALS)
     return f"Resampled to {plan['rule']} by {plan['how']}: {rows}{zeros}."
 
 

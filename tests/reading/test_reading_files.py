@@ -13,6 +13,8 @@ import pandas as pd
 import pytest
 
 from prism.runtime.reading import cells, from_frame, read_header, read_table, write_table
+from prism.runtime.reading.encoding import read_text
+from prism.runtime.reading.files import read_file
 from profilers import InputError
 from profilers.parsing import parse_numbers
 
@@ -78,7 +80,6 @@ SPELLINGS = {
     "comments": "# exported, in full\n# a, b, c, d, e\n" + CLEAN,
     "console": CLEAN.replace(",", " | ").replace("\n", "\n---+---+---+---\n", 1) + "(3 rows)\n",
     "end-of-file mark": CLEAN + "\x1a",
-    "two encodings": CLEAN.encode().replace("ü".encode(), b"\xfc"),
     "gzip": gzip.compress(CLEAN.encode(), mtime=0),
     "bzip2": bz2.compress(CLEAN.encode()),
     "xz": lzma.compress(GERMAN.encode("utf-16")),
@@ -114,7 +115,7 @@ def test_what_is_written_is_read_back_whatever_the_file_is_called(tmp_path, suff
         (gzip.compress(CLEAN.encode(), mtime=0)[:-12], "damaged or cut short"),
         (b"\x89PNG\r\n\x1a\n" + bytes(range(256)), "not a table"),
         (b"\xd0\xcf\x11\xe0" + bytes(100), "Save it as xlsx or CSV"),
-        ("город;x\nМосква;1\n".encode("cp1251"), "--encoding"),
+        ("町;x\n東京　;1\n".encode("shift-jis"), "--encoding"),
         ("<html><table><tr><td>1</td></tr></table>", "is HTML or XML"),
         ('{"data": [{"a": 1}, {"a": 2}], "page": 1}', "is one JSON object"),
         ('{"a": [1, 2], "b": [3, 4]}', "is one JSON object"),
@@ -145,6 +146,20 @@ def test_options_settle_what_the_file_leaves_open(read):
 def test_a_legacy_byte_far_down_the_file_is_found(read):
     table = read(("a,b\n" + f"{'x' * 500},1\n" * 5000 + "é,2\n").encode("cp1252"))
     assert table["a"].iloc[-1] == "é" and "cp1252" in table.attrs["notes"][0]
+
+
+@pytest.mark.parametrize(
+    "content", ["город;x\nМосква;1\n".encode("cp1251"), CLEAN.encode() + b"011,Z\xfcrich,1,1\n"]
+)
+def test_text_that_may_be_in_another_code_page_is_never_read_in_silence(tmp_path, content):
+    (tmp_path / "a.csv").write_bytes(content)
+    assert "--encoding" in read_file(tmp_path / "a.csv").warnings[0]
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "cp1252"])
+def test_prose_is_decoded_as_tables_are(tmp_path, encoding):
+    (tmp_path / "a.txt").write_bytes("Rents in Genève,\r\nin €.".encode(encoding))
+    assert read_text(tmp_path / "a.txt") == "Rents in Genève,\nin €."
 
 
 def test_codes_keep_their_digits_however_far_down_they_start(read):

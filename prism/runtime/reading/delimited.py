@@ -108,7 +108,9 @@ def read_delimited(
         texts |= {i for i, c in enumerate(row) if c and c not in MISSING_WORDS and not plain(c.strip())}
     padded = separator == " " or all(f"{separator} {cell}" in text[:100_000] for cell in cells[1:])
 
-    form = form._replace(separator=separator, decimal=decimal, header_row=header + 1)
+    form = form._replace(
+        separator=separator, decimal=decimal, header_row=header + 1, spare_cells=width - len(cells)
+    )
     try:
         cells_read, returns = parse_body(path, form, width, texts, padded, nrows=limit)
         if late := [
@@ -129,7 +131,6 @@ def read_delimited(
     return trim_margins(Table(frame, form, notes, doubt)).having(
         padded=padded and width > 1,
         row_names=row_names,
-        spare_cells=width > len(cells),
         odd_names=any(
             name != (cell.strip() if cell else f"Unnamed: {i}")
             for i, (name, cell) in enumerate(zip(names, cells, strict=False))

@@ -43,8 +43,8 @@ def read_table(
     file's `decimal` mark, a `doubt` if that mark had to be guessed, and `decimal_with`: as an option, it lets
     a file with the same separator, whose few rows leave the mark open, take this file's.
     """
-    frame, form, notes, doubt = read_file(path, verbatim, options, id_column, limit)
-    frame.attrs = {"notes": list(notes), **({"doubt": doubt} if doubt else {})}
+    frame, form, notes, doubt, warnings = read_file(path, verbatim, options, id_column, limit)
+    frame.attrs = {"notes": [*notes, *warnings], **({"doubt": doubt} if doubt else {})}
     if form.kind == "csv":
         frame.attrs |= {"decimal": form.decimal, "decimal_with": {form.separator: form.decimal}}
     return frame
@@ -76,8 +76,10 @@ def read_file(
     except InputError:
         raise
     except UnicodeError as error:
-        wanted = getattr(error, "encoding", "Unicode").replace("charmap", "single-byte")
-        raise InputError(f"{path.name} is not {wanted} text throughout. Name its --encoding.") from None
+        tried = getattr(error, "encoding", "Unicode").replace("charmap", options.get("encoding") or "cp1252")
+        raise InputError(
+            f"{path.name} is not {tried} text. Name its --encoding, such as cp1251 or shift-jis."
+        ) from None
     except PermissionError:
         raise InputError(f"{path} cannot be read: permission denied.") from None
     except (
@@ -117,27 +119,26 @@ def read_text_format(path: Path, verbatim: Verbatim, options: Mapping[str, Any],
     stated = options.get("encoding")
     encoding = text_encoding(chain([head], rest), stated)
     try:
-        text = codecs.getincrementaldecoder(encoding or "latin-1")().decode(head).lstrip("\ufeff")
+        start = head[:8192].decode(encoding, errors="replace").lstrip("\ufeff")
     except LookupError:
         raise InputError(f"--encoding {stated} is unknown. Try utf-8, cp1252 or shift-jis.") from None
-    start = text[:8192]
     if re.match(r"(?i)\s*<(!doctype|html|table|\?xml)", start):
         raise InputError(f"{path.name} is HTML or XML. Open it in a spreadsheet and save it as xlsx or CSV.")
     if len(re.findall("[\0-\x08\x0e-\x19]", start)) > 2 + len(start) / 50:
         raise InputError(f"{path.name} is not a table: use CSV, xlsx, Parquet, JSON Lines or SQLite.")
-    if encoding is None:
-        raise InputError(
-            f"{path.name} is neither Unicode nor cp1252. Name its --encoding, such as cp1251 or shift-jis."
-        )
     form = FileFormat(compression=compression_of(path), encoding=encoding)
     if found := re.match(r'\s*(\[\s*)?\{\s*"', start):
         form = form._replace(kind="json" if found[1] else "jsonl")
         table = Table(from_frame(read_json(path, encoding), verbatim), form)
     else:
+        text = codecs.getincrementaldecoder(encoding)().decode(head).lstrip("\ufeff")
         table = read_delimited(path, text, form, verbatim, options, limit)
     if not stated and not encoding.startswith("utf"):
-        note = f"Read as {encoding}, since it is not UTF-8; --encoding names another."
-        table = table._replace(notes=(*table.notes, note))
+        # Any bytes can be read as cp1252, so only the user can tell whether that is right.
+        warning = (
+            f"Read {path.name} as {encoding}, since it is not UTF-8. If letters look wrong, give --encoding."
+        )
+        table = table._replace(warnings=(warning,))
     return table.having(
         misnamed=SUFFIXES.get(path.suffix.lower()) != form.compression,
         archive=form.compression == "zip" and len(zipfile.ZipFile(path).namelist()) > 1,

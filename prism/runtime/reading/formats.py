@@ -61,6 +61,22 @@ def excel_value(cell: Any) -> Any:
     return value
 
 
+def sheet_frame(sheet: Any, header_row: int, commas: bool = False, limit: int | None = None) -> pd.DataFrame:
+    """The rows below the header. With `commas`, numbers that were typed as text have a decimal comma."""
+    sheet.reset_dimensions()
+    rows = (map(excel_value, row) for row in islice(sheet.iter_rows(min_row=header_row + 1), limit))
+    if commas:
+        rows = (map(with_comma, row) for row in rows)
+    frame = records_frame(map(list, rows))
+    names = [f"column_{i + 1}" for i in frame]
+    if header_row:
+        names = [
+            "" if cell.value is None else cell.value for cell in next(sheet.iter_rows(min_row=header_row), ())
+        ]
+    frame = frame.reindex(columns=range(max(len(names), frame.shape[1])))
+    return frame.set_axis([*map(str, names), *[""] * (frame.shape[1] - len(names))], axis=1)
+
+
 def read_excel(path: Path, verbatim: Verbatim, options: Mapping[str, Any], limit: int | None) -> Table:
     import openpyxl
 
@@ -81,18 +97,13 @@ def read_excel(path: Path, verbatim: Verbatim, options: Mapping[str, Any], limit
         asked = options.get("sheet")
         title = pick_one(path, tables if asked is None else list(heads), asked, "sheet")
         header = find_header(path.name, heads[title], options)
-        body = islice(book[title].iter_rows(min_row=header + 2), limit)
         texts = [[cell for cell in row if "," in cell] for row in heads[title][header + 1 :]]
-        decimal = options.get("decimal") or guess_decimal(texts, "\t")[0]
-        values = (map(excel_value, row) for row in body)
-        frame = records_frame(list(map(with_comma, row) if decimal == "," else row) for row in values)
-    names = heads[title][header] if header >= 0 else [f"column_{i + 1}" for i in frame]
-    frame = frame.reindex(columns=range(max(len(names), frame.shape[1])))
-    frame.columns = [*names, *[""] * (frame.shape[1] - len(names))]
+        commas = (options.get("decimal") or guess_decimal(texts, "\t")[0]) == ","
+        frame = sheet_frame(book[title], header + 1, commas, limit)
     notes = [f"Read the sheet {title!r}."] if len(heads) > 1 else []
     notes += [f"Took row {header + 1} as the header."] if header > 0 else []
     form = FileFormat("xlsx", header_row=header + 1, sheet=title if len(heads) > 1 else None)
-    return trim_margins(Table(from_frame(frame, verbatim), form, tuple(notes))).having(commas=decimal == ",")
+    return trim_margins(Table(from_frame(frame, verbatim), form, tuple(notes))).having(commas=commas)
 
 
 def read_parquet(path: Path, limit: int | None) -> pd.DataFrame:

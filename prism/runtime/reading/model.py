@@ -11,9 +11,10 @@ class FileFormat(NamedTuple):
     """How one file was read, in enough detail to read the next one like it without guessing.
 
     `kind` is csv (any delimited text), xlsx, parquet, json (one array), jsonl or sqlite. `header_row` counts
-    from 1, and is 0 without a header. `sheet` and `tables` are set only where there was a choice, and
-    `joined_on` where tables were joined on an id. `quirks` names the special steps that the file needed.
-    `units` are the cells of a row of units, and `footers` the first cells of the rows below the table.
+    from 1, and is 0 without a header; rows may end in `spare_cells` that have no name. `sheet` and `tables`
+    are set only where there was a choice, and `joined_on` where tables were joined on an id. `quirks` names
+    the special steps that the file needed. `units` are the cells of a row of units, and `footers` the first
+    cells of the rows below the table.
     """
 
     kind: str = "csv"
@@ -22,6 +23,7 @@ class FileFormat(NamedTuple):
     separator: str = ","
     decimal: str = "."
     header_row: int = 1
+    spare_cells: int = 0
     sheet: str | None = None
     tables: tuple[str, ...] = ()
     joined_on: str | None = None
@@ -37,6 +39,7 @@ class Table(NamedTuple):
     format: FileFormat = FileFormat()
     notes: tuple[str, ...] = ()
     doubt: str | None = None
+    warnings: tuple[str, ...] = ()
 
     def having(self, **quirks: object) -> Table:
         """The same table, with those of the quirks that are true added to its format."""

@@ -1,0 +1,55 @@
+"""Definitions that run only as copies in `pipeline.py`, where they are called by the written functions."""
+
+import re
+import sys
+from collections.abc import Callable
+from contextlib import suppress
+
+import numpy as np
+import pandas as pd
+
+from prism.runtime.reading.cells import cell_text, column_names
+
+NO_VALUE = r"(?i)\s*([-–—.?]*|n[./]?[ad]\.?|na[nt]|null|none|nil|missing|unknown|<na>|#.+|\\n|.?inf\w*)\s*"
+
+
+def parsed_column(table: pd.DataFrame, name: str, parse: Callable) -> pd.Series:
+    if name not in table or not len(table):
+        raise ValueError(f"The table has no column {name!r}." if len(table) else "The table has no rows.")
+    values = np.asarray(parse(table[name]))
+    if lost := [
+        cell for cell in table[name][pd.isna(values)].dropna() if not re.fullmatch(NO_VALUE, str(cell))
+    ]:
+        print(f"Warning: {name!r} has {len(lost):,} unreadable cells, such as {lost[0]!r}.", file=sys.stderr)
+    return pd.Series(values, dtype=values.dtype)
+
+
+def tidy_table(table: pd.DataFrame, text: list[str]) -> pd.DataFrame:
+    """Trimmed names; numbers and timestamps as they are stored, and the rest and the `text` columns as text."""
+    columns = {}
+    for name, (_, cells) in zip(column_names(table.columns, text), table.items(), strict=True):
+        if name not in text and cells.dtype.kind not in "ifM" and pd.api.types.infer_dtype(cells) != "string":
+            with suppress(TypeError, ValueError):
+                cells = cells.astype("float64")
+        if name in text or cells.dtype.kind not in "ifM":
+            cells = (
+                cells if cells.dtype.kind == "M" else cells.astype(object).map(cell_text, na_action="ignore")
+            )
+            cells = cells.astype(str).where(cells.notna() & (cells.astype(str).str.strip() != ""))
+        columns[name] = cells
+    return pd.DataFrame(columns).reset_index(drop=True)
+
+
+def first_row(table: pd.DataFrame) -> list[str]:
+    return [str(cell).strip() for _, row in table.head(1).iterrows() for cell in row.dropna()]
+
+
+def without_footers(table: pd.DataFrame, *footers: str) -> pd.DataFrame:
+    """Leave out last rows that start as the totals or remarks of the run's file did, whatever their digits."""
+    while len(table) > 1:
+        name, first = next(table.iloc[-1].dropna().items())
+        if re.sub(r"\d+", "0", str(first).strip()) not in footers or (table[name] == first).sum() > 1:
+            break
+        print(f"Left out the row {first!r} below the table.", file=sys.stderr)
+        table = table.iloc[:-1]
+    return table
