@@ -7,6 +7,7 @@ from functools import partial
 from typing import Any, NamedTuple
 
 from prism.data.schema import Schema
+from prism.export.challenges import challenges_read
 from prism.export.literals import WIDTH, flat
 from prism.export.predictor import Predictor
 from prism.export.script import compose, filled
@@ -114,11 +115,21 @@ def plan_text(predictors: Mapping[str, Predictor], builds: Mapping[str, str]) ->
         adjustments += [Code(f"{flat(target)}: [", steps, "]")] if steps else []
     postprocess = POSTPROCESS.format(adjustments=Code("{", adjustments, "}").text(4, len("adjustments = ")))
     return PLAN.format(
-        context=filled({name: {**p.ctx, "threads": p.threads} for name, p in predictors.items()}, 0),
+        context=context_text(predictors),
         models=Code("{", models, "}").text(4, len("return ")),
         postprocess=postprocess if adjustments else "",
         final="postprocess(target, values)" if adjustments else "values",
     )
+
+
+def context_text(predictors: Mapping[str, Predictor]) -> str:
+    contexts = {}
+    for target, predictor in predictors.items():
+        read = [challenges_read(block.source) for block in predictor.blocks]
+        found = predictor.ctx["challenges"].items()
+        kept = {tag: columns for tag, columns in found if any(tags is None or tag in tags for tags in read)}
+        contexts[target] = {**predictor.ctx, "challenges": kept, "threads": predictor.threads}
+    return filled(contexts, 0) if len(contexts) > 1 else f"{{{flat(target)}: {filled(contexts[target], 0)}}}"
 
 
 def ensemble_code(predictor: Predictor, builds: Mapping[str, str]) -> Code:

@@ -57,11 +57,11 @@ def compose(
 
 def header(summaries: Sequence[str], versions: Mapping[str, str], code: str) -> str:
     imported = {DISTRIBUTIONS.get(n, n) for n in re.findall(r"^ *(?:import|from) (\w+)", code, re.MULTILINE)}
-    libraries = [f"{name} {versions[name]}" for name in ("python", *sorted(imported)) if name in versions]
+    libraries = [f"{name}=={versions[name]}" for name in ("python", *sorted(imported)) if name in versions]
     origin = "PRISM wrote this script" + (f" for {', '.join(libraries)}." if libraries else ".")
     paragraphs = [*summaries, f"{origin} In Python, call `predict(fit(TRAIN), TEST)`."]
     # A summary holds users' text, which must stay inside the docstring.
-    lines = [line for text in paragraphs for line in textwrap.wrap(text, WIDTH - 10)]
+    lines = [line for text in paragraphs for line in textwrap.wrap(text, WIDTH - 3, break_on_hyphens=False)]
     text = "\n".join(repr(f"'\"{line}")[4:-1].replace("\\'", "'").replace('"', '\\"') for line in lines)
     return f'"""{text}\n\n{USAGE}"""'
 

@@ -33,7 +33,7 @@ AT_MODULE_LEVEL = [
     "class Model:\n    def helper(self) -> 'Model':\n        return helper()\n\n"
     "def helper():\n    return 'own'\n\ndef build(ctx):\n    return Model().helper()\n",
     "class Model:\r\n    size = 2\r\n\r\ndef build(ctx):\r\n    return Model.size\r\n",
-    '"""Notes \\0 on\\r two lines."""\nTABLE = {"a": 1}\n\ndef build(ctx):\n    return TABLE["a"], {**TABLE}\n',
+    '"""Two\\0\\r lines."""\nTABLE = {"a": 1}\n\ndef build(ctx):\n    return TABLE["a"], {**TABLE}\n',
 ]
 WRAPPED = [
     "SEEN = []\n\ndef build(ctx):\n    SEEN.append(1)\n    return len(SEEN)\n",

@@ -14,6 +14,7 @@ from prism.agent.tasks import make_tasks
 from prism.authors.skills import skill_block
 from prism.data.load import profile_tables, read_tables
 from prism.ensemble.members import Ensemble, Member
+from prism.export.challenges import challenges_read
 from prism.export.delivery import Delivery
 from prism.export.script import filled, header
 from prism.export.solution import Solution
@@ -138,7 +139,7 @@ def test_a_one_model_script_is_short_and_holds_nothing_else(plain):
     assert "weight_argument" not in script and "forecaster" not in script
     said = " ".join(ast.get_docstring(ast.parse(script)).split())
     assert all(
-        text in said for text in ("'sold'", "F1 was 0.", "cross-validation", "lightgbm 4.", "python 3.")
+        text in said for text in ("'sold'", "F1 was 0.", "cross-validation", "lightgbm==4.", "python==3.")
     )
 
 
@@ -183,6 +184,22 @@ def test_a_solution_comes_back_whole_from_its_record(mixed, sandbox):
 def test_without_a_pipeline_the_script_predicts_the_constant(tmp_path, sandbox):
     delivered(tmp_path, sandbox, houses(), ["price", "sold"], Ensemble)
     assert_gives_the_prediction(shell(tmp_path, "train.csv", "test.csv", "out.csv"), tmp_path)
+
+
+@pytest.mark.parametrize(
+    ("body", "read"),
+    [
+        ('ctx["seed"], helper(1, ctx)', set()),
+        ('ctx["challenges"].get("dates", []), ctx.get("challenges")["groups"]', {"dates", "groups"}),
+        ('list(ctx["challenges"])', None),
+        ('ctx["chal" + "lenges"]', None),
+        ("helper(ctx, 1)", None),
+        ("str(ctx)", None),
+    ],
+)
+def test_challenges_are_left_out_only_where_a_block_cannot_read_them(body, read):
+    source = f"def helper(other, ctx):\n    return other\n\ndef build(ctx):\n    return {body}\n"
+    assert challenges_read(source) == read
 
 
 @given(st.text() | st.text(alphabet="\"'\\\n x"))
