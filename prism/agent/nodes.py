@@ -12,7 +12,8 @@ from prism.agent.caveats import state_caveats
 from prism.agent.finish import Finish
 from prism.agent.state import State, pending, turns_in
 from prism.agent.tasks import make_tasks
-from prism.data.load import load
+from prism.data.kaggle import Competition
+from prism.data.load import profile_tables, read_tables
 from prism.ensemble.members import Ensemble
 from prism.ensemble.select import early_member
 from prism.export.delivery import Delivery
@@ -35,9 +36,10 @@ class Nodes:
     """The steps of one search. Tables and clients cannot be checkpointed, so the opening nodes keep them
     here, and run again when a search is resumed. `resources` closes what they open."""
 
-    def __init__(self, run: RunContext, resources: ExitStack) -> None:
+    def __init__(self, run: RunContext, resources: ExitStack, competition: Competition | None = None) -> None:
         self.run = run
         self.resources = resources
+        self.competition = competition
         self.retrievals: list[dict[str, Any]] = []
 
     def load(self, state: State) -> State:
@@ -51,7 +53,7 @@ class Nodes:
     def profile(self, state: State) -> State:
         """Find each target's task, write a constant prediction, and open the study."""
         run = self.run
-        data = load(run)
+        data = profile_tables(run, read_tables(run, self.competition))
         # The folds depend on the budget and the cores, and a resumed run must keep its folds.
         seconds, cores = self.earlier["sized_for"] if self.earlier else (run.settings.seconds, run.cores)
         tasks = make_tasks(run, data, seconds, cores)

@@ -4,11 +4,11 @@ from __future__ import annotations
 
 from typing import Any
 
-from prism.data.load import Dataset
+from prism.data.dataset import Dataset
 from prism.ensemble.greedy import Greedy
 from prism.ensemble.tempered import Tempered
 from prism.run.context import RunContext
-from prism.runtime.tables import sample_rows
+from prism.runtime.ensembles import sample_rows
 from prism.validation.metrics import metric_named
 from prism.validation.sizing import size_search
 from prism.validation.splitters import Evidence, choose_splitter

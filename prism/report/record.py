@@ -1,26 +1,21 @@
+"""A target's entry in `run.json`, for a search and for a recipe alike."""
+
+from collections.abc import Sequence
 from typing import Any
 
 from prism.ensemble.members import Ensemble
-from prism.export.delivery import Delivery
+from prism.export.predictor import Predictor
 from prism.report.diagnostics import estimate
 
 
-def target_record(ensemble: Ensemble, delivery: Delivery) -> dict[str, Any]:
+def target_record(ensemble: Ensemble, fits: Sequence[str | None]) -> dict[str, Any]:
+    """`fits` names each member's saved fit."""
     task, metric = ensemble.task, ensemble.task.metric
-    chosen = [
-        {
-            "trial": member.trial,
-            "weight": member.weight,
-            "threads": member.threads,
-            "rows": member.rows or task.total_rows,
-            "blocks": [block.key for block in member.pipeline.blocks],
-            "fit": delivery.fit_file(task.name, member),
-        }
-        for member in ensemble.members
-    ]
+    predictor = Predictor.of(ensemble).to_record(task.total_rows)
     return {
         "name": task.name,
         "task": task.target.task,
+        "spec": task.target.spec(),
         "metric": metric.name,
         "metric_label": metric.label,
         "higher_is_better": metric.higher_is_better,
@@ -28,9 +23,7 @@ def target_record(ensemble: Ensemble, delivery: Delivery) -> dict[str, Any]:
         "rows": task.total_rows,
         "searched_rows": len(task.y),
         **estimate(ensemble),
-        "members": chosen,
-        "adjustments": [block.key for block, _ in ensemble.adjustments],
+        **predictor,
+        "members": [{**member, "fit": fit} for member, fit in zip(predictor["members"], fits, strict=True)],
         "importance": None,
-        "spec": task.target.spec(),
-        "trivial": task.trivial().tolist(),
     }

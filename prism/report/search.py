@@ -46,14 +46,17 @@ def search_record(
     skills = [library.get(name) for name in sorted(named) if name in library]
     return {
         **base_record(run, "search", status, start),
-        "targets": [target_record(ensemble, delivery) for ensemble in ensembles],
+        "targets": [
+            target_record(e, [delivery.fit_file(e.task.name, member) for member in e.members])
+            for e in ensembles
+        ],
         "trials": [trial_record(trial, delivered) for trial in trials],
         "retrievals": retrievals,
         "skill_base": library.digest,
         "skills": {
             s.name: {"description": s.description, "sources": s.sources, "builtin": s.builtin} for s in skills
         },
-        "layout": delivery.data.layout,
+        "layout": delivery.data.schema.to_dict(),
         "blocks": {key: block.to_dict() for key, block in blocks.items()},
     }
 

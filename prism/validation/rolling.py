@@ -12,7 +12,7 @@ from prism.validation.folds import Fold, Split, chained
 from prism.validation.ordered import periods_of
 from profilers.structure.clocks import Clock
 from profilers.names import counted
-from profilers.series import Timeline
+from profilers.series.timeline import Timeline
 
 # Shares of the distinct timestamps. A longer backtest would leave too little to learn from.
 LONGEST_BACKTEST = 0.3

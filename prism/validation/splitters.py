@@ -19,7 +19,7 @@ from profilers.structure.model import Structure
 from profilers.structure.units import group_codes
 
 if TYPE_CHECKING:
-    from profilers.series import Timeline
+    from profilers.series.timeline import Timeline
 
 
 class Splitter(Protocol):

@@ -4,8 +4,9 @@ import numpy as np
 import pandas as pd
 
 from prism.authors.skills import skill_block
-from prism.runtime.jobs import load_steps
-from prism.runtime.stages import Member
+from prism.runtime.checks import checked_chain
+from prism.runtime.jobs import load_blocks
+from prism.runtime.steps import Training
 from prism.trials.jobs import shipped
 from tests.reading.intake import take_in
 
@@ -34,13 +35,15 @@ def intake(folder, train, test=None, target="sales", **options):
     )
 
 
-def member(library, task, *names):
-    blocks = [skill_block(library.get(name)) for name in names]
-    return Member(load_steps(shipped(blocks)), {**task.ctx, "threads": 1})
+def fitted_chain(library, task, data, *names):
+    ctx = {**task.ctx, "threads": 1}
+    chain = checked_chain(load_blocks(shipped(skill_block(library.get(name)) for name in names)), ctx)
+    chain.fit(Training(*data), ctx)
+    return chain
 
 
 def forecast(library, found, name=None):
     """What one skill, by default the baseline, predicts for the rows asked for."""
     task = found.task
-    fitted = member(library, task, name or library.baseline(task.shape).name).fit(*found.data.training(task))
-    return fitted.predict(found.data.X_new)
+    name = name or library.baseline(task.shape).name
+    return fitted_chain(library, task, found.data.training(task), name).predict(found.data.X_new)
