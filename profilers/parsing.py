@@ -15,8 +15,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-# Spellings of "no value". Among numbers and dates they are always missing; as labels they may be meant.
 MISSING_WORDS = ("NA", "N/A", "n/a", "NaN", "nan", "NULL", "null", "#N/A", "<NA>", "\\N", "NaT")
+# Among numbers and dates these are always missing; as labels, even the words above may be meant.
 NO_NUMBER = {word.lower() for word in MISSING_WORDS} | {
     *("none", "nil", "missing", "unknown", "?", "-", "--", "–", "—", ".", "..", "...", "n.a.", "n/d"),
     *("inf", "-inf", "+inf", "infinity", "-infinity", "#div/0!", "#value!", "#ref!", "#num!", "#name?"),

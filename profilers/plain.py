@@ -1,4 +1,4 @@
-"""Short parsers for regular cells. A `pipeline.py` gets these, unless `is_irregular` asks for the full ones."""
+"""Short parsers for regular cells. A `pipeline.py` gets the full ones only for irregular columns."""
 
 from __future__ import annotations
 

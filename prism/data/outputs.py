@@ -12,7 +12,7 @@ import pandas as pd
 from prism.data.kaggle import Submission, class_column
 from prism.data.schema import Schema
 from prism.run.context import RunContext
-from prism.runtime.tables import as_submission
+from prism.runtime.reading.writing import as_submission
 from prism.validation.metrics import METRICS
 from profilers.errors import InputError
 from profilers.model import Target

@@ -196,13 +196,11 @@ def test_later_files_are_read_alike_and_faults_are_named(tmp_path, capsys):
         script.typed(rows.drop(columns="x"))
 
 
-@pytest.mark.parametrize("classes", [["0", "1", ""], ["true", "false", "true"], ["a", "b", "NA"]])
+@pytest.mark.parametrize("classes", [["0", "1", ""], ["true", "false", "true"], ["a", " b", ""]])
 def test_a_frame_from_plain_pandas_is_accepted(tmp_path, classes):
     write_table(HOMES.assign(y=classes * 8), path := tmp_path / "a.csv")
     script = exported(path)
-    X, y, _ = script.labelled(
-        pd.read_csv(path, float_precision="round_trip").set_axis(range(5, 5 + ROWS)), "y"
-    )
+    X, y, _ = script.labelled(pd.read_csv(path).set_axis(range(5, 5 + ROWS)), "y")
     expected = script.labelled(script.read_training(path), "y")
     pd.testing.assert_frame_equal(X, expected[0])
     assert list(y) == list(expected[1])

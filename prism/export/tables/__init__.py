@@ -18,7 +18,7 @@ LIBRARY = (
     "prism.export.tables.parts",
     "prism.runtime.reading.packing",
     "prism.runtime.reading.sqlite",
-    "prism.runtime.tables",
+    "prism.runtime.reading.writing",
     "profilers.plain",
     "profilers.series.history",
 )

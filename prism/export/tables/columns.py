@@ -10,51 +10,43 @@ import pandas as pd
 
 from prism.data.schema import Schema, Spec
 from prism.export.literals import WIDTH, Name, flat, literal
-from prism.export.tables.readers import assigned, function
+from prism.export.script import filled
+from prism.export.tables.readers import assigned, call, function
 from profilers.plain import plain_numbers
 from profilers.series.history import COUNTS
 
 LABELS = ("categorical", "text")
-
-
-def categories(schema: Schema) -> list[str]:
-    return [spec["name"] for spec in schema.columns if spec["kind"] in LABELS]
+KINDS = {
+    "numeric": "float",
+    "numeric_text": "float",
+    "categorical": "str",
+    "text": "str",
+    "date": "pd.Timestamp",
+}
+ALL_LABELS = Name("*(name for name, kind in FEATURES.items() if kind is str)")
 
 
 def constants(schema: Schema) -> list[str]:
-    features, labels = [spec["name"] for spec in schema.columns], categories(schema)
-    values = {
-        "FEATURES": features,
-        "CATEGORIES": Name("FEATURES") if labels == features else labels,
-        "CLASSES": {
-            target["name"]: target["classes"] for target in schema.target_columns if target["classes"]
-        },
-    }
-    return [
-        f"{name} = {literal(value, 0, len(name) + 4)}"
-        for name, value in values.items()
-        if value or name == "FEATURES"
-    ]
+    kinds = {spec["name"]: Name(KINDS[spec["kind"]]) for spec in schema.columns}
+    classes = {target["name"]: target["classes"] for target in schema.target_columns if target["classes"]}
+    return [f"FEATURES = {filled(kinds, 0)}", *([f"CLASSES = {literal(classes, 0, 11)}"] if classes else [])]
 
 
 def text_columns(schema: Schema) -> tuple[list[str | Name], list[str | Name]]:
     """The columns that are read as text from the training file, and from the rows to predict."""
-    labels = categories(schema)
+    labels = [spec["name"] for spec in schema.columns if spec["kind"] in LABELS]
 
     def listed(*names: str) -> list[str | Name]:
-        if labels and set(labels) <= set(names):
-            return [Name("*CATEGORIES"), *dict.fromkeys(name for name in names if name not in labels)]
+        if len(labels) > 3 and set(labels) <= set(names):
+            return [ALL_LABELS, *dict.fromkeys(name for name in names if name not in labels)]
         return list(dict.fromkeys(names))
 
     targets = [target["name"] for target in schema.target_columns]
     spelled = [spec["name"] for spec in schema.columns if spec["kind"] != "numeric"]
-    written = [
-        spec["name"]
-        for spec in (*schema.columns, {"name": schema.weight, "kind": "numeric"})
-        if spec["name"] in schema.irregular and spec["kind"] == "numeric"
-    ]
+    numbers = [*(spec["name"] for spec in schema.columns if spec["kind"] == "numeric"), schema.weight]
+    written = [name for name in schema.irregular if name in numbers]
     if schema.history:
-        # Rows are aggregated before they are typed, so text in the run's training table must be text here.
+        # Rows are aggregated before they are typed, so what was text in the run must be text here.
         return listed(*schema.text, *written, *targets), listed(*spelled, *written, *schema.keys)
     text = listed(*(name for name in spelled if name in schema.text), *written, *targets, *schema.keys)
     return text, text
@@ -92,22 +84,31 @@ def typed_lines(schema: Schema, decimal: str | Name) -> Iterator[str]:
     groups: dict[str, list[str]] = {}
     for spec in schema.columns:
         groups.setdefault(parser(schema, spec, decimal), []).append(spec["name"])
-    # The first parser is for every feature, which fixes their order; later ones replace it.
-    first = min(groups, key=lambda parse: ("plain_numbers" not in parse, -len(groups[parse])), default="None")
-    line = f"parsers = dict.fromkeys(FEATURES, {first})"
-    if "plain_labels" in groups and first != "plain_labels":
-        line += " | dict.fromkeys(CATEGORIES, plain_labels)"
-    yield line
+    # Every feature gets a usual parser first, which fixes their order; the others then replace it.
+    usual = [
+        parse
+        for parse in groups
+        if parse == "plain_labels" or parse == parser(schema, {"name": None}, decimal)
+    ] or list(groups)[:1]
+    if len(usual) == 2:
+        numbers = max(usual, key=lambda parse: parse != "plain_labels")
+        if numbers != "plain_numbers":
+            yield f"numbers = {numbers}"
+            numbers = "numbers"
+        choice = f"plain_labels if kind is str else {numbers}"
+        yield f"parsers = {{name: {choice} for name, kind in FEATURES.items()}}"
+    else:
+        yield f"parsers = dict.fromkeys(FEATURES, {usual[0] if usual else None})"
     for parse, names in groups.items():
-        if parse not in (first, "plain_labels"):
+        if parse not in usual:
             if len(names) == 1:
                 yield f"parsers[{flat(names[0])}] = {parse}"
             elif len(line := f"parsers |= dict.fromkeys({flat(names)}, {parse})") + 6 < WIDTH:
                 yield line
             else:
                 yield from (assigned("names", names), f"parsers |= dict.fromkeys(names, {parse})")
-    index = "" if groups else ", index=range(len(table))"
-    yield f"return pd.DataFrame({{name: parsed_column(table, name, parse) for name, parse in parsers.items()}}{index})"
+    columns = "{name: column(table, name, parse) for name, parse in parsers.items()}"
+    yield f"return pd.DataFrame({columns if groups else 'index=range(len(table))'})"
 
 
 def history_lines(schema: Schema, plan: Spec) -> Iterator[str]:
@@ -121,7 +122,8 @@ def history_lines(schema: Schema, plan: Spec) -> Iterator[str]:
         ]
     yield "table = table.reset_index(drop=True)"
     for spec in specs:
-        yield f"table[{flat(spec['name'])}] = parsed_column(table, {flat(spec['name'])}, {parser(schema, spec, decimal)})"
+        name = flat(spec["name"])
+        yield from call(f"table[{name}] = column", f"table, {name}, {parser(schema, spec, decimal)}")
     yield f"table = in_time_order(table, {flat(time)})"
     if plan["how"]:
         arguments = (
@@ -153,44 +155,44 @@ def labelled_lines(schema: Schema, features: str) -> Iterator[str]:
     if any(parse.endswith("(codes)") for parse in parsers.values()):
         yield f"codes = {{label.strip(): code for code, label in enumerate({classes})}}"
     if any(parse.endswith("(by_value)") for parse in parsers.values()):
-        yield f"by_value = {{value: code for code, value in enumerate(plain_numbers(pd.Series({classes})))}}"
+        yield f"by_value = {{x: code for code, x in enumerate(plain_numbers(pd.Series({classes})))}}"
     if len(set(parsers.values())) > 1:
         yield assigned("parsers", {name: Name(parse) for name, parse in parsers.items()})
-        yield "y = parsed_column(table, target_name, parsers[target_name])"
+        yield "y = column(table, target_name, parsers[target_name])"
     else:
-        yield f"y = parsed_column(table, target_name, {parsers.popitem()[1]})"
+        yield from call("y = column", f"table, target_name, {parsers.popitem()[1]}")
     kinds = '"int64" if target_name in CLASSES else "float64"'
     dtype = '"int64"' if all(classified) else kinds if any(classified) else ""
     if not schema.weight:
         yield f"return {features}[y.notna()].reset_index(drop=True), y.dropna().to_numpy({dtype}), None"
         return
     parse = parser(schema, {"name": schema.weight}, schema.training_file.decimal)
-    yield f"weight = parsed_column(table, {flat(schema.weight)}, {parse}).to_numpy()"
+    yield f"weight = column(table, {flat(schema.weight)}, {parse}).to_numpy()"
     yield "if not ((weight >= 0).all() and weight.any()):"
-    yield f"    raise ValueError({flat(f'The weights in {schema.weight!r} must be numbers from zero up, not all zero.')})"
+    fault = f"The weights in {schema.weight!r} must be numbers from zero up, and not all zero."
+    yield f"    raise ValueError({flat(fault)})"
     yield "usable = y.notna().to_numpy() & (weight > 0)"
     yield f"X = {features}[usable].reset_index(drop=True)"
     yield f"return X, y[usable].to_numpy({dtype}), weight[usable] / weight[usable].mean()"
 
 
 def output_lines(schema: Schema) -> Iterator[str]:
-    columns = {name: Name(f"parsed_column(rows, {flat(name)}, np.asarray)") for name in schema.keys}
-    single = len(schema.target_columns) == 1
-    if single:
-        yield f"blend, final = results[{flat(schema.target_columns[0]['name'])}]"
+    columns = {name: Name(f"column(rows, {flat(name)}, np.asarray)") for name in schema.keys}
     for output in schema.outputs:
         target = flat(output["target"])
-        blend, final = ("blend", "final") if single else (f"results[{target}][0]", f"results[{target}][1]")
+        # A result is the blend before and after postprocessing.
+        values = f"results[{target}][{int(output.get('adjusted', True))}]"
         if output["holds"] == "label":
-            final = f"np.array(CLASSES[{target}], dtype=object)[{final}.argmax(axis=1)]"
+            values = f"np.array(CLASSES[{target}], dtype=object)[{values}.argmax(axis=1)]"
+            if len(schema.target_columns) == 1:
+                yield f"labels = {values}"
+                values = "labels"
         elif output["holds"] == "probability":
-            final = f"{final if output['adjusted'] else blend}[:, {output['position']}]"
-        columns[output["name"]] = Name(final)
-    yield assigned("columns", columns)
+            values += f"[:, {output['position']}]"
+        columns[output["name"]] = Name(values)
+    if len(table := f"pd.DataFrame({flat(columns)})") + 14 > WIDTH or schema.submission:
+        yield assigned("columns", columns)
+        table = "pd.DataFrame(columns)"
     if schema.submission:
         yield assigned("layout", asdict(schema.submission))
-    yield (
-        "return as_submission(pd.DataFrame(columns), **layout)"
-        if schema.submission
-        else "return pd.DataFrame(columns)"
-    )
+    yield f"return as_submission({table}, **layout)" if schema.submission else f"return {table}"

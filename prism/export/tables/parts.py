@@ -10,22 +10,21 @@ import pandas as pd
 
 from prism.runtime.reading.cells import cell_text, column_names
 
-NO_VALUE = r"(?i)\s*([-–—.?]*|n[./]?[ad]\.?|na[nt]|null|none|nil|missing|unknown|<na>|#.+|\\n|.?inf\w*)\s*"
+NO_VALUE = r"([-–—.?]*|n[./]?[ad]\.?|na[nt]|null|none|nil|missing|unknown|<na>|#.+|\\n|[-+]?inf(inity)?)"
 
 
-def parsed_column(table: pd.DataFrame, name: str, parse: Callable) -> pd.Series:
+def column(table: pd.DataFrame, name: str, parse: Callable) -> pd.Series:
     if name not in table or not len(table):
         raise ValueError(f"The table has no column {name!r}." if len(table) else "The table has no rows.")
     values = np.asarray(parse(table[name]))
-    if lost := [
-        cell for cell in table[name][pd.isna(values)].dropna() if not re.fullmatch(NO_VALUE, str(cell))
-    ]:
+    lost = table[name][pd.isna(values)].dropna().astype(str)
+    if lost := list(lost[~lost.str.strip().str.lower().str.fullmatch(NO_VALUE)]):
         print(f"Warning: {name!r} has {len(lost):,} unreadable cells, such as {lost[0]!r}.", file=sys.stderr)
     return pd.Series(values, dtype=values.dtype)
 
 
 def tidy_table(table: pd.DataFrame, text: list[str]) -> pd.DataFrame:
-    """Trimmed names; numbers and timestamps as they are stored, and the rest and the `text` columns as text."""
+    """Numbers and timestamps stay as they are stored, unless they are in `text`; the rest is text."""
     columns = {}
     for name, (_, cells) in zip(column_names(table.columns, text), table.items(), strict=True):
         if name not in text and cells.dtype.kind not in "ifM" and pd.api.types.infer_dtype(cells) != "string":
@@ -45,7 +44,7 @@ def first_row(table: pd.DataFrame) -> list[str]:
 
 
 def without_footers(table: pd.DataFrame, *footers: str) -> pd.DataFrame:
-    """Leave out last rows that start as the totals or remarks of the run's file did, whatever their digits."""
+    """Leave out last rows that start as the run's totals or remarks did, whatever their digits."""
     while len(table) > 1:
         name, first = next(table.iloc[-1].dropna().items())
         if re.sub(r"\d+", "0", str(first).strip()) not in footers or (table[name] == first).sum() > 1:

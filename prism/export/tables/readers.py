@@ -79,7 +79,10 @@ def reader_body(schema: Schema, form: FileFormat, blank_cells: bool) -> list[str
             f"    table[name] = without_words(table[name], {flat(schema.missing)})",
         ]
     if lines[-1] == 'table = table.dropna(how="all")':
-        return [*lines[:-1], 'return table.dropna(how="all").reset_index(drop=True)']
+        ending = '.dropna(how="all", ignore_index=True)'
+        if lines[-2].startswith("table = pd.read_csv") and len(lines[-2] + ending) + 4 <= WIDTH:
+            return [*lines[:-2], f"return {lines[-2].removeprefix('table = ')}{ending}"]
+        return [*lines[:-1], f"return table{ending}"]
     return [*lines, "return table.reset_index(drop=True)"]
 
 
@@ -100,7 +103,8 @@ def csv_lines(form: FileFormat) -> Iterator[str]:
         yield f"names = pd.read_csv({source}, nrows=0{above}{more}).columns.str.strip()"
         header = f"header=0{above}"
     else:
-        yield f"top = pd.read_csv({source}, header=None, nrows=1, dtype=str, na_filter=False{above}{more}).iloc[0]"
+        first = f"{source}, header=None, nrows=1, dtype=str, na_filter=False{above}{more}"
+        yield f"top = pd.read_csv({first}).iloc[0]"
         cells = ", ".join(['""'] * ("row_names" in quirks) + ["*top"] + ['""'] * form.spare_cells)
         yield (
             f"names = column_names([{cells}], text)"
@@ -109,14 +113,12 @@ def csv_lines(form: FileFormat) -> Iterator[str]:
         )
         header = f"skiprows={form.header_row}"
     yield 'blanks = {name: [""] if name in text else ["", *MISSING_WORDS] for name in names}'
-    blank_rows = ', "skip_blank_lines": False' * ("one_column" in quirks)
-    yield (
-        'how = {"keep_default_na": False, "float_precision": "round_trip", "low_memory": False, "index_col": False'
-        + blank_rows
-        + "}"
-    )
-    arguments = f"{source}, {header}, names=names, dtype=dict.fromkeys(text, str), na_values=blanks"
-    yield from call("table = pd.read_csv", f"{arguments}, **how{more}")
+    blank_rows = ", skip_blank_lines=False" * ("one_column" in quirks)
+    yield "how = dict(dtype=dict.fromkeys(text, str), keep_default_na=False, low_memory=False)"
+    # From pandas 3.1 on, floats are always exact and the option is deprecated.
+    exact = 'float_precision="round_trip" if pd.__version__ < "3.1" else None'
+    yield from call("how |= dict", f"{header}{blank_rows}, index_col=False, {exact}")
+    yield f"table = pd.read_csv({source}, names=names, na_values=blanks, **how{more})"
     if "line_breaks" in quirks:
         yield r'table = table.replace(r"\r\n?", "\n", regex=True)'
 

@@ -1,10 +1,11 @@
-"""Write a table to a file."""
+"""Write a table to a file, or lay it out as a sample submission is."""
 
 from __future__ import annotations
 
 import os
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 
 
@@ -33,3 +34,13 @@ def write_table(frame: pd.DataFrame, path: str | Path) -> None:
         raise OSError(error.errno, error.strerror, str(path)) from error
     finally:
         partial.unlink(missing_ok=True)
+
+
+def as_submission(
+    table: pd.DataFrame, header: list[str], renamed: dict[str, str], numbered: dict[str, int]
+) -> pd.DataFrame:
+    """In a sample submission's columns. A class that the training rows lack has a probability of zero."""
+    table = table.rename(columns=renamed)
+    for name, first in numbered.items():
+        table[name] = np.arange(len(table)) + first
+    return table.reindex(columns=list(dict.fromkeys([*header, *table.columns])), fill_value=0.0)
