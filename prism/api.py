@@ -93,9 +93,12 @@ def solve(
     known = [field.name for field in fields(Settings)]
     if unknown := [name for name in options if name not in known]:
         raise TypeError(f"solve() has no option {unknown[0]!r}; the options are {', '.join(known)}")
+    valid = None if options.get("valid") is None else as_source(options["valid"])
+    options["valid"] = valid if isinstance(valid, Path) else None
     settings = Settings(**configured({"target": target, **options}))
+    settings.check_validation(valid is not None)
     training, testing = as_source(train), None if test is None else as_source(test)
-    out = launch(training, testing, settings)
+    out = launch(training, testing, settings, valid=valid)
     result = Result(out, sandbox=settings.sandbox, allow_unisolated=settings.allow_unisolated)
     result._train = None if isinstance(training, Path) else training
     result._types = column_types(training, settings.target)

@@ -23,9 +23,15 @@ if TYPE_CHECKING:
 MOST_SLOTS = 8
 
 
-def launch(train: Source, test: Source | None, settings: Settings, started: float | None = None) -> Path:
+def launch(
+    train: Source,
+    test: Source | None,
+    settings: Settings,
+    started: float | None = None,
+    valid: Source | None = None,
+) -> Path:
     """Carry out a run and return its folder. This module loads no heavy library before the sandbox is
-    started, so that the two warm up side by side."""
+    started, so that the two warm up side by side. `valid` is for validation rows that are in no file."""
     clock = Clock(settings.seconds, started, planned=settings.trials is not None)
     name = train.resolve().name.split(".")[0] if isinstance(train, Path) else "table"
     competition = None
@@ -40,7 +46,7 @@ def launch(train: Source, test: Source | None, settings: Settings, started: floa
     for path in inputs:
         if not path.is_file():
             raise InputError(f"{path} is {'a folder, not a table' if path.is_dir() else 'not there'}.")
-    inputs += filter(None, (settings.describe, settings.instructions, settings.recipe))
+    inputs += filter(None, (settings.describe, settings.instructions, settings.recipe, settings.valid))
     out = settings.out or folder.new_folder(name)
     cores = min(settings.threads or available_cores(), available_cores())
     with (
@@ -48,6 +54,7 @@ def launch(train: Source, test: Source | None, settings: Settings, started: floa
         open_sandbox(min(cores, MOST_SLOTS), url=settings.sandbox) as sandbox,
     ):
         run = RunContext(settings, train, test, out, clock, Progress(clock, settings.quiet), sandbox, cores)
+        run.valid = settings.valid if valid is None else valid
         if competition:
             run.notes = competition.notes
         if (

@@ -26,6 +26,7 @@ def predict_rows(
     reading: dict[str, Any] | None = None,
     sandbox_url: str | None = None,
     allow_unisolated: bool = False,
+    strict: bool = False,
     say: Callable[[str], None] = lambda message: None,
 ) -> pd.DataFrame:
     """Predict with the saved fit or, if that cannot be used, with a new one."""
@@ -40,6 +41,8 @@ def predict_rows(
         rows = solution.read_rows(source, reading)
         for message in rows.warnings:
             say(f"Warning: {message}")
+        if strict and rows.warnings:
+            raise InputError("Nothing was predicted, because of --strict and the warnings above.")
         reason = changed_library(record["versions"], sandbox.versions())
         if not reason and (fits := saved_fits(folder, record)) is not None:
             try:
@@ -57,7 +60,7 @@ def predict_rows(
 
 def has_foreign_code(solution: Solution, record: dict[str, Any]) -> bool:
     blocks = [block for predictor in solution.predictors.values() for block in predictor.blocks]
-    return any(b.author == "llm" or not record["skills"].get(b.name, {}).get("builtin") for b in blocks)
+    return any(b.author != "skill" or not record["skills"].get(b.name, {}).get("builtin") for b in blocks)
 
 
 def changed_library(before: dict[str, str], now: dict[str, str]) -> str | None:

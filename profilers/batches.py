@@ -17,7 +17,7 @@ MOST_OF = 0.5
 CHANCE = 1e-4
 OTHER_SCALE = 5
 
-Expected = Mapping[str, Any]
+Expected = dict[str, Any]
 
 
 def expectations(X: pd.DataFrame, changing: Collection[str] = ()) -> dict[str, Expected]:
@@ -36,7 +36,10 @@ def expectations(X: pd.DataFrame, changing: Collection[str] = ()) -> dict[str, E
         elif column.dtype.kind == "O":
             counts = known.value_counts().head(MOST_CATEGORIES)
             # Each value's first row was new when it came, so it is not counted as met before.
-            facts |= {"values": " ".join(map(checksum, counts.index)), "met": float((counts - 1).sum() / len(known))}
+            facts |= {
+                "values": " ".join(map(checksum, counts.index)),
+                "met": float((counts - 1).sum() / len(known)),
+            }
         found[str(name)] = facts
     return found
 
@@ -61,14 +64,17 @@ def batch_warnings(X: pd.DataFrame, expected: Mapping[str, Expected]) -> Iterato
 def fault_of(column: pd.Series, facts: Expected) -> str | None:
     known = column.dropna()
     if far_more(column.isna(), facts["blank"]):
-        return f"is blank in {column.isna().mean():.0%} of these rows, against {facts['blank']:.0%} in training"
+        return (
+            f"is blank in {column.isna().mean():.0%} of these rows, against {facts['blank']:.0%} in training"
+        )
     if "values" in facts and len(known):
         usual = set(facts["values"].split())
         codes, values = pd.factorize(known)
         unseen = np.array([checksum(value) not in usual for value in values])[codes]
         if far_more(unseen, 1 - facts["met"]):
             example = str(known[unseen].iloc[0])[:40]
-            return f"has values that were rare or absent in training, such as {example!r}, in {unseen.mean():.0%} of these rows"
+            share = f"{unseen.mean():.0%} of these rows"
+            return f"has values that were rare or absent in training, such as {example!r}, in {share}"
     if "min" in facts and column.dtype.kind == "f" and len(known) and on_another_scale(known, facts):
         return (
             f"seems to be on another scale: its median is {known.median():.4g} here, and in training it ran "

@@ -108,6 +108,8 @@ def _date_layout(shape: str, order: str) -> str | None:
     """The format for a date whose digits are all 0. `order` says what comes first where that is open."""
     if shape == "0" * 8:
         return COMPACT[8]
+    if basic := re.fullmatch(r"0{8}T(0{4}|0{6})(Z?)", shape):  # ISO 8601 without its separators
+        return f"{COMPACT[8]}T{'%H%M%S'[: len(basic[1])]}{basic[2]}"
     if re.fullmatch(r"0000[- ]?Q0|Q0[-/ ]?0000", shape):
         return shape.replace("Q0", "Q%q", 1).replace("0000", "%Y")
     parts = [WORDS.get(part.lower(), part) for part in re.findall(r"0+|[A-Za-z]+|.", shape)]

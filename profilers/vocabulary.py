@@ -39,6 +39,7 @@ CHALLENGES: dict[str, str] = {
     "groups": "many rows belong to the same entity, such as a customer",
     "suspected-leak": "one column gives the target away",
     "train-test-shift": "the test rows are distributed differently from the training rows",
+    "later-rows": "the rows to predict come later in time than the training rows",
     # Time series
     "trend": "the series has a trend that must be extrapolated",
     "seasonality": "the series repeats a seasonal pattern",

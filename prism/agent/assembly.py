@@ -42,6 +42,10 @@ def open_study(
     learnable = [task for task in tasks if task.learnable]
     share = seconds / max(len(learnable), 1)
     journal = Journal(run.folder / folder.TRIALS, partial(with_traits, library=retriever.library))
+    if not all(journal.fits(task) for task in learnable):
+        run.warn("The tables are now read or split differently, so the stopped run's trials are made again.")
+        journal.clear()
+        (run.folder / folder.CHECKPOINTS).unlink(missing_ok=True)
     costs, finder = Costs(run, journal), Finder(run, retriever, strategy.rank)
     study = Study(run, profile, learnable, journal, costs, TrialRunner(run), share)
     authors = strategy.authors(Workshop(run, learnable, costs, finder, share))

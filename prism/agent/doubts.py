@@ -21,31 +21,40 @@ ERRORS = 2.5
 LEAST_ROWS = 30
 
 
-def warn_of_structure(run: RunContext, task: Task, trial: Trial, table: pd.DataFrame) -> None:
-    """Try the pipeline on one fold of each structure that `table`, the searched rows, might have."""
+def warn_of_structure(run: RunContext, task: Task, trial: Trial) -> None:
+    """Try the pipeline on one fold of each structure that the searched rows might have."""
+    table = pd.concat([task.X, task.identifiers], axis=1)
     for structure in possible_structures(table, run.settings.seed):
         if structure.groups and task.split.kind == "group":
             continue
         evidence = Evidence(table, task.y, task.classes, run.settings.seed, structure)
         split = choose_splitter(evidence).split(1)
-        other = replace(task, split=replace(split, folds=split.folds[:1]))
+        other = replace(task, split=replace(split, folds=split.folds[:1], spare=()))
         if not other.folds:
             continue
         runner = TrialRunner(run)  # Its cache of folds must not be the search's.
-        found = runner.trial(other, trial.proposal, fold_limit=2 + 4 * trial.fold_seconds, deadline=run.clock.deadline)
+        found = runner.trial(
+            other, trial.proposal, fold_limit=2 + 4 * trial.fold_seconds, deadline=run.clock.deadline
+        )
         runner.pool.shutdown()
         if not found.failed and (scores := fall_in_score(task, trial.predictions, other, found.predictions)):
             run.warn(advice(task, structure, *scores))
 
 
-def fall_in_score(task: Task, before: np.ndarray, other: Task, after: np.ndarray) -> tuple[float, float] | None:
+def fall_in_score(
+    task: Task, before: np.ndarray, other: Task, after: np.ndarray
+) -> tuple[float, float] | None:
     """The two scores on the rows that both validations predicted, if the second is clearly worse."""
     _, old, new = np.intersect1d(task.positions[: len(before)], other.positions, return_indices=True)
     if len(old) < LEAST_ROWS:
         return None
     was, now = (task.metric.loss(task.truth[old], predictions) for predictions in (before[old], after[new]))
     clear = (now - was).mean() > ERRORS * (now - was).std() / np.sqrt(len(old))
-    return (task.score(before, old), other.score(after, new)) if clear and now.mean() > WORSE * was.mean() else None
+    return (
+        (task.score(before, old), other.score(after, new))
+        if clear and now.mean() > WORSE * was.mean()
+        else None
+    )
 
 
 def advice(task: Task, structure: Structure, before: float, after: float) -> str:
@@ -56,5 +65,6 @@ def advice(task: Task, structure: Structure, before: float, after: float) -> str
         flag = f"--group {structure.groups[0]}" if len(structure.groups) == 1 else "--validation group"
     return (
         f"The score for {task.name!r} is too good for {rows}: on those, {task.metric.label} went from "
-        f"{before:.3g} to {after:.3g}. If that is what you will predict, add {flag}, or give the rows with --test."
+        f"{before:.3g} to {after:.3g}. If that is what you will predict, add {flag}, or give the rows "
+        "with --test."
     )

@@ -57,6 +57,6 @@ def confirmed(study: Study, task: Task, finalists: list[Trial], seconds: float) 
     extended = []
     for number, trial in enumerate(finalists):
         predictions = np.concatenate([trial.predictions, *(fold[number] for fold in results[:count])])
-        figures = {"score": wider.score(predictions), "loss": wider.loss(predictions), "folds": len(wider.folds)}
-        extended.append(replace(trial, predictions=predictions, **figures))
+        score, loss = wider.score(predictions), wider.loss(predictions)
+        extended.append(replace(trial, predictions=predictions, score=score, loss=loss))
     return wider, extended

@@ -8,18 +8,22 @@ from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from typing import Any
 
+from prism.agent.doubts import warn_of_structure
+from prism.agent.finalists import confirmed
 from prism.agent.schedule import Schedule
 from prism.agent.study import Study
 from prism.authors.retrieval import Finder
 from prism.ensemble.members import Ensemble, weighted
+from prism.ensemble.optimism import optimism
 from prism.ensemble.postprocess import postprocessed
 from prism.ensemble.select import choose
+from prism.ensemble.wild import Behaviour, wildest
 from prism.export.delivery import Delivery
 from prism.export.intervals import write_intervals
 from prism.report.diagnostics import importance
 from prism.report.forecast import last_value_score, plot_data
 from prism.run.clock import COMBINE_SECONDS
-from prism.trials.journal import loss_of
+from prism.trials.journal import Trial, loss_of
 from prism.validation.task import Task
 
 # A slow author is asked for a postprocess block only with this much time to spare.
@@ -35,22 +39,46 @@ class Finish:
         self.finder = finder
         self.delivery = delivery
         self.chosen: list[Ensemble] = []
+        self.candidates: dict[str, list[Trial]] = {}
+        self.optimism: dict[str, float] = {}
         self.unfit: set[int | None] = set()
+        self.wild: set[int | None] = set()
         self.findings: dict[str, dict[str, Any]] = defaultdict(dict)
 
     def choose_all(self, *, hurry: bool = False) -> None:
-        chosen = (self.choose(task) for task in self.study.tasks.values())
-        self.chosen = [self.adjusted(ensemble, hurry=hurry) for ensemble in chosen if ensemble]
-        for ensemble in self.chosen:
+        """In a `hurry`, nothing more is fitted but the postprocess blocks."""
+        self.chosen = []
+        for task in self.study.tasks.values():
+            scored = self.candidates[task.name] = self.study.journal.scored(task.name)
+            if not (ensemble := self.choose(task)):
+                continue
+            self.optimism[task.name] = optimism(task, scored)
+            if task.split.spare and not hurry:
+                ensemble = self.confirm(ensemble)
+            self.chosen.append(ensemble := self.adjusted(ensemble, hurry=hurry))
             members = ", ".join(f"{member.weight:.0%} #{member.trial}" for member in ensemble.members)
             after = "".join(f", then {block.name}" for block, _ in ensemble.adjustments)
-            self.run.progress(f"Ensemble for {ensemble.task.name}: {members}{after}")
+            self.run.progress(f"Ensemble for {task.name}: {members}{after}")
 
     def choose(self, task: Task) -> Ensemble | None:
-        study = self.study
-        scored = [trial for trial in study.journal.scored(task.name) if trial.id not in self.unfit]
-        seconds = self.clock.final_fit() / len(study.tasks)
-        return choose(self.run, study.costs, task, scored, seconds) if scored else None
+        if not (scored := [trial for trial in self.candidates[task.name] if trial.id not in self.unfit]):
+            return None
+        ensemble = choose(
+            self.run, self.study.costs, task, scored, self.clock.final_fit() / len(self.study.tasks)
+        )
+        return replace(ensemble, optimism=self.optimism.get(task.name, 0.0))
+
+    def confirm(self, ensemble: Ensemble) -> Ensemble:
+        """Choose again among the members, the best trial and the first, once they have more folds."""
+        task, scored = ensemble.task, self.candidates[ensemble.task.name]
+        finalists = list(dict.fromkeys([*ensemble.among(scored), min(scored, key=loss_of), scored[0]]))
+        seconds = self.clock.confirmation(self.study.deadline) / len(self.study.tasks)
+        wider, extended = confirmed(self.study, task, finalists, seconds)
+        if len(wider.folds) > len(task.folds):
+            self.candidates[task.name] = extended
+            # Only the search's own folds flatter it.
+            self.optimism[task.name] *= len(task.truth) / len(wider.truth)
+        return self.choose(wider) or ensemble
 
     def adjusted(self, ensemble: Ensemble, *, hurry: bool) -> Ensemble:
         study, task = self.study, ensemble.task
@@ -63,10 +91,11 @@ class Finish:
         return postprocessed(self.run, ensemble, proposals, deadline)
 
     def export(self) -> None:
-        """Deliver the chosen ensembles. A pipeline that fails on the full table is left out of its own."""
+        """Deliver the chosen ensembles, without any member that fails on the full table or runs wild."""
         pending, delivery = self.chosen, self.delivery
         if pending:
             self.run.progress("Fitting the final pipelines")
+        baselines = {name: self.behaviours(ensemble) for name, ensemble in delivery.ensembles.items()}
         while pending:
             failures = delivery.deliver(pending)
             for _, member, failure in failures:
@@ -76,6 +105,9 @@ class Finish:
                 self.study.cut_short |= failure.status == "timeout"
                 self.unfit.update([member.trial] if member else [])
             broken = {ensemble: member is None for ensemble, member, _ in failures}
+            broken |= {
+                e: False for e in pending if e not in broken and self.drop_wild(e, baselines[e.task.name])
+            }
             pending = list(filter(None, (self.fallback(*each) for each in broken.items())))
         delivery.write()
         delivery.remove_unused_fits()
@@ -87,22 +119,51 @@ class Finish:
                 )
                 self.findings[name] |= {"forecast": plot, "naive": last_value_score(ensemble.task)}
 
+    def behaviours(self, ensemble: Ensemble) -> list[Behaviour]:
+        """Those of its members that have been both scored and fitted."""
+        name, trials = ensemble.task.name, {t.id: t for t in self.candidates.get(ensemble.task.name, ())}
+        return [
+            Behaviour(trials[member.trial].predictions, new)
+            for member in ensemble.members
+            if member.trial in trials
+            and (new := self.delivery.fitted[name, member.key].predictions) is not None
+        ]
+
+    def drop_wild(self, ensemble: Ensemble, baseline: list[Behaviour]) -> bool:
+        wild = wildest(ensemble.task, self.behaviours(ensemble), next(iter(baseline), None))
+        if wild is None or len(self.candidates[ensemble.task.name]) < 2:
+            return False
+        member = ensemble.members[wild]
+        self.unfit.add(member.trial)
+        self.wild.add(member.trial)
+        self.run.warn(
+            f"Pipeline #{member.trial} ({member.pipeline.model.name}) was left out: on the rows to predict it "
+            "strays far from the others, as it never did in validation. Look for extreme values there."
+        )
+        return True
+
     def fallback(self, ensemble: Ensemble, postprocessing_failed: bool) -> Ensemble | None:
         """What to deliver in place of an ensemble that failed: its members that were fitted, or others."""
         task = ensemble.task
         if postprocessing_failed:
             return self.choose(task) if ensemble.adjustments else None
-        fitted = tuple(m for m in ensemble.members if (task.name, m.key) in self.delivery.fitted)
+        sound = (member for member in ensemble.members if member.trial not in self.wild)
+        fitted = tuple(member for member in sound if (task.name, member.key) in self.delivery.fitted)
         if not fitted:
             other = self.choose(task) if self.clock.remaining > 2 * COMBINE_SECONDS else None
             return other and self.adjusted(other, hurry=True)
-        trials = replace(ensemble, members=fitted).among(self.study.journal.trials)
+        trials = replace(ensemble, members=fitted).among(self.candidates[task.name])
         rest = weighted(task, trials, [member.weight for member in fitted])
         members = tuple(
             old._replace(weight=new.weight) for old, new in zip(fitted, rest.members, strict=True)
         )
         proposals = [trial.proposal for trial in ensemble.trials if trial.kept]
-        return postprocessed(self.run, replace(rest, members=members), proposals, self.clock.deadline)
+        return postprocessed(
+            self.run,
+            replace(rest, members=members, optimism=ensemble.optimism),
+            proposals,
+            self.clock.deadline,
+        )
 
     def explain(self) -> None:
         """Measure column importance on the heaviest member that is quick enough."""
@@ -115,3 +176,21 @@ class Finish:
                     jobs[name] = pool.submit(importance, self.run, ensemble.task, trial, self.clock.deadline)
         for name, job in jobs.items():
             self.findings[name]["importance"] = job.result()
+
+    def doubt(self) -> None:
+        """Where nothing says what will be predicted, see whether that would matter to the first target."""
+        run, data = self.run, self.delivery.data
+        if (
+            run.test is not None
+            or run.valid is not None
+            or run.settings.validation != "auto"
+            or data.timeline
+        ):
+            return
+        for ensemble in self.chosen[:1]:
+            task, limit = ensemble.task, self.clock.importance_limit()
+            scored = self.candidates[task.name]
+            if trial := next(
+                (t for t in (*ensemble.among(scored), scored[0]) if t.fold_seconds < 3 * limit), None
+            ):
+                warn_of_structure(run, task, trial)

@@ -48,15 +48,19 @@ class Nodes:
         self.library = Library.load(run.settings.skills)
         self.start = start_record(run)
         self.earlier = folder.read_start(run.folder, self.start) if run.settings.resume else None
+        self.tables = read_tables(run, self.competition)
         return {}
 
     def profile(self, state: State) -> State:
         """Find each target's task, write a constant prediction, and open the study."""
         run = self.run
-        data = profile_tables(run, read_tables(run, self.competition))
-        # The folds depend on the budget and the cores, and a resumed run must keep its folds.
+        # The first release did not compare the tables, and a resumed run must keep the folds that it had.
+        first_release = self.earlier is not None and "validation" not in self.earlier["settings"]
+        data = profile_tables(run, self.tables, compare=not first_release)
+        del self.tables
+        # The folds also depend on the budget and the cores.
         seconds, cores = self.earlier["sized_for"] if self.earlier else (run.settings.seconds, run.cores)
-        tasks = make_tasks(run, data, seconds, cores)
+        tasks = make_tasks(run, data, seconds, cores, backtest=first_release)
         if not self.earlier:
             folder.clear_outputs(run.folder)
             folder.write_start(run.folder, {**self.start, "sized_for": [seconds, cores]})
@@ -163,6 +167,7 @@ class Nodes:
     def report(self, state: State) -> State:
         """Measure which columns mattered, and write run.json and report.html."""
         self.finish.explain()
+        self.finish.doubt()
         self.conclude("done")
         return {}
 

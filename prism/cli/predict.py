@@ -19,6 +19,9 @@ def predict(
     train: Annotated[
         Path | None, flag(None, "FILE", "The training table, if a refit needs it and it moved.")
     ] = None,
+    strict: Annotated[
+        bool, flag(None, None, "Stop if a column is unlike the training rows'.", "--strict")
+    ] = False,
     sandbox: SandboxUrl = None,
     allow_unisolated: AllowUnisolated = None,
     separator: options.Separator = None,
@@ -47,6 +50,7 @@ def predict(
         run_dir,
         file,
         train=train,
+        strict=strict,
         reading=options.reading_options(
             separator=separator,
             decimal=decimal,

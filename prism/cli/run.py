@@ -10,8 +10,9 @@ import typer
 
 from prism.cli import options
 
-COLUMNS, TIME, RECIPES, SEARCH, LLM, FOLDER = (
+COLUMNS, FOLDS, TIME, RECIPES, SEARCH, LLM, FOLDER = (
     "Columns",
+    "Validation",
     "Forecasting",
     "Instructions",
     "Search",
@@ -55,6 +56,15 @@ def run(
     drop: Annotated[list[str] | None, flag(COLUMNS, "COL", "A column not to learn from; repeatable.")] = None,
     group: Annotated[str | None, flag(COLUMNS, "COL", "Rows with the same value share a fold.")] = None,
     weight: Annotated[str | None, flag(COLUMNS, "COL", "Row weights, for fitting and scoring.")] = None,
+    validation: Annotated[
+        str | None, flag(FOLDS, "KIND", "auto (default), shuffled, time or group: how rows are held out.")
+    ] = None,
+    valid: Annotated[
+        Path | None, flag(FOLDS, "FILE", "Labelled rows to validate on, in place of folds.")
+    ] = None,
+    gap: Annotated[
+        float | None, flag(FOLDS, "N", "Days, or a counter's units, between training and validation rows.")
+    ] = None,
     time: Annotated[str | None, flag(TIME, "COL", "The time column; validation follows it.")] = None,
     entity: Annotated[
         list[str] | None, flag(TIME, "COL", "A column that tells series apart; repeatable.")

@@ -20,6 +20,7 @@ from prism.runtime.checks import CheckedBuild, adjust, checked_chain, checked_st
 from prism.runtime.jobs import build_afresh
 from prism.runtime.postprocess import Adjustment, adapt, learn
 from prism.runtime.steps import Chain, Step, Training, plain_frame, take
+from profilers.structure.units import split_units
 
 # By chance, the correlations that `leaking_column` looks at have a deviation of 0.065.
 LEAK_CORRELATION = 0.33
@@ -47,7 +48,10 @@ def reference_block(kind: str) -> CheckedBuild:
 
 
 def training(case: Case) -> Training:
-    return Training(case.X, case.y, case.weight)
+    clock, groups = case.ctx["clock"], [name for name in case.X if name == case.ctx["group"]]
+    return Training(
+        case.X, case.y, case.weight, split_units(case.X, clock, groups, 0) if clock or groups else None
+    )
 
 
 def fitted_chain(blocks: list[CheckedBuild], data: Training, ctx: dict[str, Any]) -> Chain:
@@ -207,6 +211,7 @@ def example_case(example: dict[str, Any], skill: dict[str, Any]) -> tuple[Case, 
     past, future = X[~held].reset_index(drop=True), X[held].reset_index(drop=True)
     challenges = {tag: list(columns) for tag, columns in example.get("CHALLENGES", {}).items()}
     given = {"text": example.get("TEXT", ()), "challenges": challenges, "group": example.get("GROUP")}
+    given |= {"clock": {example["CLOCK"]: 1.0}} if "CLOCK" in example else {}
     ctx = case_context(task, example["METRIC"], past, y, series=series, **given)
     return Case("example", past, y[~held], None, future, ctx), y[held]
 

@@ -20,7 +20,7 @@ CHALLENGE_COLUMNS = {
     **dict.fromkeys(("sentinel-values", "correlated-features", "coordinates"), NUMBERS[:2]),
     **dict.fromkeys(("coded-categories", "suspected-leak", "train-test-shift", "known-future"), ("count",)),
     "text-columns": ("review",),
-    "dates": ("when",),
+    **dict.fromkeys(("dates", "later-rows"), ("when",)),
 }
 SMALL_EFFORT = 0.1
 
@@ -51,6 +51,7 @@ def case_context(task: str, metric: str, X: pd.DataFrame, y: np.ndarray, **given
         "group": None,
         "time": "time" if series else None,
         "entities": ["series"] if series and "series" in X else [],
+        "clock": {"time": 1.0} if series else {},
         "series": None,
         "seed": 0,
         "threads": 1,
@@ -114,6 +115,8 @@ def small_case(
     ctx = case_context(task, metric, X, y, text=["review"], challenges=challenges, effort=SMALL_EFFORT)
     if "groups" in challenges and "code" in X:
         ctx["group"] = "code"
+    if "later-rows" in challenges and task != "forecasting":
+        ctx["clock"] = {name: 1.0 for name in ("when", "count") if name in X}
     if task == "forecasting":
         count = X["series"].nunique() if "series" in X else 1
         ctx["series"] = {

@@ -2,15 +2,16 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING
 
-import numpy as np
 import pandas as pd
 
 from prism.data.schema import Schema
-from prism.data.sources import labelled_rows
+from prism.data.sources import Typed, labelled_rows, with_labels
+from prism.runtime.steps import Training
 from profilers.model import Profile, Target
+from profilers.structure.model import Structure
 
 if TYPE_CHECKING:
     from profilers.series.timeline import Timeline
@@ -23,6 +24,7 @@ class Dataset:
     `X` and `X_new` hold the typed features. `table` and `rows` hold the other columns of the same rows, as
     they were read: targets, weights, ids, constants and dropped columns. The keys and the group are there
     even if they are features. Where time matters, the training rows are the `timeline`'s history.
+    `structure` says how the rows to predict differ from them, and `valid` holds the user's validation rows.
     """
 
     schema: Schema
@@ -32,12 +34,20 @@ class Dataset:
     X: pd.DataFrame
     rows: pd.DataFrame | None
     X_new: pd.DataFrame | None
+    structure: Structure
+    valid: Typed | None = None
 
-    def training(self, target: Target) -> tuple[pd.DataFrame, np.ndarray, np.ndarray | None]:
-        """The features, target and weights of all the rows that the final fit may use."""
+    def training(self, target: Target) -> Training:
+        """All the rows that the final fit may use."""
         return labelled_rows(self.table, self.X, self.schema, target.spec())
 
-    def column(self, name: str, target: Target) -> pd.Series:
-        """Any column for the same rows: as it was read if `table` has it, else the typed feature."""
-        source = self.table if name in self.table else self.X
-        return labelled_rows(self.table, source[[name]], self.schema, target.spec())[0][name]
+    def with_identifiers(self, target: Target) -> pd.DataFrame:
+        """The same rows' features, and the other columns that could tell their time or group."""
+        names = [*identifiers(self.profile), *self.structure.columns]
+        columns = with_labels(self.X, self.table, dict.fromkeys(names))
+        return labelled_rows(self.table, columns, replace(self.schema, split=None), target.spec()).X
+
+
+def identifiers(profile: Profile) -> list[str]:
+    """Those whose values repeat. A unique one names no group, and often only numbers the file."""
+    return [c.name for c in profile.columns if c.kind == "identifier" and c.distinct < 0.95 * profile.rows]

@@ -8,23 +8,27 @@ from typing import TYPE_CHECKING
 
 import pandas as pd
 
-from prism.data.dataset import Dataset
+from prism.data.dataset import Dataset, identifiers
 from prism.data.kaggle import Competition, Submission
 from prism.data.outputs import output_columns
 from prism.data.schema import Schema
 from prism.data.sources import (
+    Typed,
     read_source,
     require_all,
     stated_schema,
     typed_rows,
     typed_training,
+    with_labels,
     with_training_file,
 )
+from prism.data.structure import Compared, choose_structure, split_spec, stated_structure, with_structure
 from prism.run.context import RunContext, Source
 from prism.run.settings import Settings
 from prism.runtime.reading.cells import AllBut, tidy_column
 from prism.runtime.reading.model import Table
 from prism.validation.metrics import family_of
+from profilers.batches import expectations
 from profilers.errors import InputError
 from profilers.model import Options, Profile
 from profilers.names import is_key_name, is_subject_name, require_columns
@@ -133,15 +137,10 @@ def profile_of(tables: Tables, settings: Settings) -> tuple[Profile, Timeline | 
     ), timeline
 
 
-def profile_tables(run: RunContext, tables: Tables) -> Dataset:
+def profile_tables(run: RunContext, tables: Tables, *, compare: bool = True) -> Dataset:
+    """Without `compare`, time and groups are taken from the options and the profile alone."""
     settings, train, test, submission = run.settings, tables.train, tables.test, tables.submission
     profile, timeline = profile_of(tables, settings)
-    key = settings.id or profile.id_column
-    keys = [key] if key and (test is None or key in test.frame.columns) else []
-    if (profile.series or settings.task == "forecasting") and (test is None or not settings.id):
-        from prism.data.timeline import key_columns
-
-        keys = key_columns(timeline, settings, test and test.frame)
     if timeline and settings.horizon:
         from prism.data.future import future_rows
 
@@ -151,30 +150,68 @@ def profile_tables(run: RunContext, tables: Tables) -> Dataset:
         columns=tuple(column.spec() for column in profile.features),
         target_columns=tuple(target.spec() for target in profile.targets),
         history=timeline.plan if timeline else None,
-        keys=tuple(submission.layout.renamed if submission else keys),
+        keys=tuple(submission.layout.renamed if submission else keys_of(tables, settings, profile, timeline)),
         outputs=tuple(output_columns(run, profile.targets, submission)),
         submission=submission.layout if submission else None,
-        text=tuple(c.name for c in profile.features if train.frame[c.name].dtype.kind == "O"),
     )
-    for message in profile.warnings:
+    past = typed_training(timeline.history if timeline else train.frame, schema, train.format.decimal)
+    if test:
+        require_all([*schema.keys, *past.X], test.frame)
+    new = typed_rows(test, schema) if test else None
+    valid = None if run.valid is None else read_validation(run.valid, schema)
+
+    structure, ids, other = stated_structure(settings, profile, timeline), identifiers(profile), new or valid
+    if compare:
+        named = [*ids, *structure.columns]
+        views = (with_labels(past.X, past.table, named), other and with_labels(other.X, other.table, named))
+        structure = choose_structure(settings, structure, Compared(*views, ids))
+        profile = with_structure(profile, structure)
+    for message in (*profile.warnings, *(new.warnings if new else ())):
         run.warn(message)
     for message in profile.notes:
         run.note(message)
 
-    table, X, _ = typed_training(timeline.history if timeline else train.frame, schema, train.format.decimal)
+    names = [column.name for column in profile.features]
+    changing = [*structure.columns, *(c.name for c in profile.features if c.kind == "text")]
+    schema = replace(
+        schema,
+        columns=tuple(column.spec() for column in profile.features),
+        split=split_spec(structure, names, settings.seed),
+        expected=expectations(past.X[names], changing),
+        text=tuple(name for name in names if train.frame[name].dtype.kind == "O"),
+    )
+    schema = replace(schema, irregular=irregular_columns(schema, [train, *filter(None, [test])]))
     # Letting go of the features as they were read halves the memory of a large table.
-    features = [name for name in X if name not in (*schema.keys, profile.group)]
-    rows = X_new = None
-    if test:
-        require_all([*schema.keys, *X], test.frame)
-        rows, X_new, warnings = typed_rows(test, schema)
-        rows = rows.drop(columns=features).copy()
+    typed = [name for name in names if name not in schema.keys]
+    table, rows = past.table.drop(columns=typed).copy(), new and new.table.drop(columns=typed).copy()
+    if rows is not None:
         for name in schema.keys:
             rows[name] = tidy_column(rows[name], verbatim=True)
-        for message in warnings:
-            run.warn(message)
-    schema = replace(schema, irregular=irregular_columns(schema, [train, *filter(None, [test])]))
-    return Dataset(schema, profile, timeline, table.drop(columns=features).copy(), X, rows, X_new)
+    valid = valid and valid._replace(X=valid.X[names])
+    return Dataset(
+        schema, profile, timeline, table, past.X[names], rows, new and new.X[names], structure, valid
+    )
+
+
+def keys_of(tables: Tables, settings: Settings, profile: Profile, timeline: Timeline | None) -> list[str]:
+    """The columns that are copied from the rows to predict."""
+    test, key = tables.test, settings.id or profile.id_column
+    if (profile.series or settings.task == "forecasting") and (test is None or not settings.id):
+        from prism.data.timeline import key_columns
+
+        return key_columns(timeline, settings, test and test.frame)
+    return [key] if key and (test is None or key in test.frame.columns) else []
+
+
+def read_validation(source: Source, schema: Schema) -> Typed:
+    text = [spec["name"] for spec in schema.columns if spec["kind"] != "numeric"]
+    table = read_source(source, schema, [*text, *schema.verbatim])
+    used = [
+        *(spec["name"] for spec in (*schema.columns, *schema.target_columns)),
+        *filter(None, [schema.weight]),
+    ]
+    require_all(used, table.frame, "validation rows")
+    return typed_training(table.frame, schema, table.format.decimal)
 
 
 def irregular_columns(schema: Schema, tables: list[Table]) -> tuple[str, ...]:

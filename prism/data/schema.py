@@ -42,6 +42,10 @@ class Schema:
     weight: str | None = None
     # The plan by which `history_table` orders and aggregates the training rows, where time matters.
     history: Spec | None = None
+    # How inner splits follow time and groups, as `split_spec` gives it; None if they are random.
+    split: Spec | None = None
+    # What each feature was like in training, against which later batches are checked.
+    expected: dict[str, Spec] = field(default_factory=dict)
     # The prediction table: the keys that are copied from the rows to predict, then the outputs.
     keys: tuple[str, ...] = ()
     outputs: tuple[Spec, ...] = ()

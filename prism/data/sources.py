@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from typing import Any, NamedTuple
 
@@ -15,9 +15,12 @@ from prism.run.settings import Settings
 from prism.runtime.reading.cells import Verbatim, from_frame, without_words
 from prism.runtime.reading.files import read_file
 from prism.runtime.reading.model import Table
+from prism.runtime.steps import Training
+from profilers.batches import batch_warnings
 from profilers.errors import InputError
 from profilers.parsing import NO_NUMBER, parse_numbers, target_values, typed_frame
 from profilers.series.history import history_table
+from profilers.structure.units import split_units
 
 
 class Typed(NamedTuple):
@@ -60,6 +63,7 @@ def read_training(source: Source, schema: Schema) -> Typed:
     """A training table for a finished run, as its history where time matters."""
     table = read_source(source, schema)
     used = [spec["name"] for spec in (*schema.columns, *schema.target_columns)]
+    used += schema.split["extra"] if schema.split else []
     require_all([*used, *filter(None, [schema.weight])], table.frame, "training rows")
     frame = history_table(table.frame, schema.history) if schema.history else table.frame
     return typed_training(frame, schema, table.format.decimal)
@@ -99,7 +103,8 @@ def read_rows(source: Source, schema: Schema, reading: Mapping[str, Any] | None 
         raise InputError("The table to predict has no rows.")
     if table.doubt:
         raise InputError(table.doubt)
-    return typed_rows(table, schema)
+    rows = typed_rows(table, schema)
+    return rows._replace(warnings=(*rows.warnings, *batch_warnings(rows.X, schema.expected)))
 
 
 def require_all(names: list[str], frame: pd.DataFrame, rows: str = "rows to predict") -> None:
@@ -121,17 +126,24 @@ def typed_rows(table: Table, schema: Schema) -> Typed:
     return Typed(rows, X, tuple(warnings))
 
 
-def labelled_rows(
-    table: pd.DataFrame, X: pd.DataFrame, schema: Schema, target: Spec
-) -> tuple[pd.DataFrame, np.ndarray, np.ndarray | None]:
-    """The features, target and weights of those training rows that can be learned from."""
+def with_labels(X: pd.DataFrame, table: pd.DataFrame, names: Iterable[str]) -> pd.DataFrame:
+    """The features and, as labels, those other columns that the table has."""
+    specs = [{"name": name, "kind": "categorical"} for name in names if name in table and name not in X]
+    return pd.concat([X, typed_frame(table, specs)], axis=1) if specs else X
+
+
+def labelled_rows(table: pd.DataFrame, X: pd.DataFrame, schema: Schema, target: Spec) -> Training:
+    """Those training rows that can be learned from."""
     y = target_values(table[target["name"]], target)
     usable = np.isfinite(y)
-    weight = None
+    weight = units = None
     if schema.weight:
         weight = table[schema.weight].to_numpy()
         usable &= weight > 0
         weight = weight[usable] / weight[usable].mean()
+    if split := schema.split:
+        columns = with_labels(X, table, split["extra"])
+        units = split_units(columns, split["clock"], split["groups"], split["seed"])[usable]
     if not usable.all():
         X, y = X[usable].reset_index(drop=True), y[usable]
-    return X, y.astype("int64" if target["task"] == "classification" else "float64"), weight
+    return Training(X, y.astype("int64" if target["task"] == "classification" else "float64"), weight, units)

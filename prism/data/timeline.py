@@ -54,6 +54,8 @@ def timed_task(settings: Settings, table: pd.DataFrame, options: Options) -> str
         raise InputError(f"--{implied[0]} is for forecasting, not for --task {settings.task}.")
     if settings.task or implied:
         return settings.task or "forecasting"
+    if settings.validation == "time" or settings.valid:
+        return None
     targets = (
         describe_target(table[name], None, options.metric, options.decimals[0])[0] for name in settings.target
     )

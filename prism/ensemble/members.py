@@ -32,7 +32,8 @@ class Ensemble:
     """What predicts one target: members by falling weight, or the best constant if it has none.
 
     `predictions` are out of fold, postprocessing included. `adjustments` are the postprocess blocks, each
-    with what it learned, and `trials` are all the postprocess blocks that were tried.
+    with what it learned, and `trials` are all the postprocess blocks that were tried. `optimism` is the
+    part of its validation score that comes from having been chosen on the same rows.
     """
 
     task: Task
@@ -40,6 +41,11 @@ class Ensemble:
     predictions: np.ndarray | None = None
     adjustments: tuple[tuple[Block, dict[str, Any]], ...] = ()
     trials: tuple[Trial, ...] = ()
+    optimism: float = 0.0
+
+    def estimate(self, predictions: np.ndarray) -> float:
+        """The score to expect on new rows, given its out-of-fold predictions."""
+        return self.task.score(predictions) - self.task.metric.sign * self.optimism
 
     def weight_of(self, trial: Trial) -> float:
         return sum(member.weight for member in self.members if member.trial == trial.id)

@@ -66,9 +66,8 @@ def try_adjustment(
         return value
 
     after, state = before.copy(), {}
-    folds = task.splitter.inner(task.positions, INNER_FOLDS)
     try:
-        for fold in folds:
+        for fold in task.splitter.inner(task.positions, INNER_FOLDS):
             after[fold.valid] = job(*fold)["predictions"]
         effect = task.score_gain(after, before)
         if proposal.presumed:
@@ -76,7 +75,7 @@ def try_adjustment(
         else:
             helped = task.ensembler.accepts(task, after, before)
         if helped:
-            state = plain_state(job(np.arange(len(before)), folds[0].valid).get("state"))
+            state = plain_state(job(np.arange(len(before)), np.arange(len(before))).get("state"))
     except JobFailed as failure:
         return Trial(task.name, proposal, failure.status, error=str(failure), finished_at=clock.elapsed), {}
     trial = Trial(

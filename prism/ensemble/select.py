@@ -45,7 +45,7 @@ def choose(run: RunContext, costs: Costs, task: Task, scored: Sequence[Trial], s
 def subsampled(run: RunContext, costs: Costs, task: Task, trial: Trial, seconds: float) -> Ensemble:
     """One pipeline, on as many rows as it can be fitted on in time."""
     rows = int(task.total_rows * max(seconds, 0) / costs.final_seconds(task, trial))
-    if rows <= len(task.y):
+    if rows <= task.searched_rows:
         # For the baseline, this is the fit that was made early on.
         return Ensemble(task, (early_member(run, task, trial.pipeline, trial.id),), trial.predictions)
     return Ensemble(task, (Member(trial.pipeline, 1.0, run.cores, rows, trial.id),), trial.predictions)
@@ -63,4 +63,4 @@ def backed_up(run: RunContext, ensemble: Ensemble) -> Ensemble:
 
 def early_member(run: RunContext, task: Task, pipeline: Pipeline, trial: int | None = None) -> Member:
     """The pipeline alone, on the searched rows."""
-    return Member(pipeline, 1.0, run.threads, len(task.y) if task.sampled else None, trial)
+    return Member(pipeline, 1.0, run.threads, task.searched_rows if task.sampled else None, trial)

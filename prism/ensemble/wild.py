@@ -36,7 +36,9 @@ def wildest(task: Task, members: Sequence[Behaviour], baseline: Behaviour | None
     new = np.array([voter.new for voter in voters])
     losses = np.array([task.loss(predictions) for predictions in old])
     before, after = distances(task, old), distances(task, new)
-    bars = [ABSURD if loss < FAR_BETTER * np.delete(losses, n).min() else FAR for n, loss in enumerate(losses)]
+    bars = [
+        ABSURD if loss < FAR_BETTER * np.delete(losses, n).min() else FAR for n, loss in enumerate(losses)
+    ]
     ratios = np.where(after > bars, after / (before + losses + 1e-12), 0)[: len(members)]
     return int(ratios.argmax()) if ratios.max() > TIMES_FURTHER else None
 
@@ -47,5 +49,7 @@ def distances(task: Task, predictions: np.ndarray) -> np.ndarray:
     constant = np.broadcast_to(task.trivial(), (1 - len(predictions) % 2, *predictions.shape[1:]))
     median = np.median(np.concatenate([predictions, constant]), axis=0)
     if task.classes:
-        return np.square(predictions - median).sum(axis=2).mean(axis=1) / (1 - np.square(task.trivial()).sum())
+        return np.square(predictions - median).sum(axis=2).mean(axis=1) / (
+            1 - np.square(task.trivial()).sum()
+        )
     return np.array([task.metric.loss(median, one).mean() for one in predictions]) / task.loss_scale

@@ -20,7 +20,6 @@ from prism.run.files import write_bytes, write_text
 from prism.run.folder import FIT, PREDICTION, SCRIPT
 from prism.runtime.ensembles import Constant
 from prism.runtime.reading import write_table
-from prism.runtime.steps import Training
 from prism.trials.jobs import JobFailed
 from prism.validation.task import Task
 
@@ -91,7 +90,7 @@ class Delivery:
         if (name, member.key) in self.fitted:
             return None
         data, deadline = (
-            Training(*self.data.training(ensemble.task.target)),
+            self.data.training(ensemble.task.target),
             run.clock.deadline - COMBINE_SECONDS,
         )
         try:

@@ -89,7 +89,7 @@ class Code(NamedTuple):
 
 def search_script(schema: Schema, predictors: Mapping[str, Predictor], versions: Mapping[str, str]) -> str:
     blocks = [block for predictor in predictors.values() for block in predictor.blocks]
-    known = {}
+    known = {"data.units is not None": bool(schema.split)}
     if not schema.weight and all(block.stage != "rows" for block in blocks):
         known["data.weight is None"] = True
     if not any(block.forecaster for block in blocks):

@@ -29,7 +29,7 @@ class Predictor:
         task = ensemble.task
         summary = f"Predicts {task.name!r} ({task.target.task})"
         if ensemble.predictions is not None:
-            score = task.score(ensemble.predictions)
+            score = ensemble.estimate(ensemble.predictions)
             summary += f". {task.metric.label} was {score:.4g} in {task.validation}"
         trivial = task.trivial().tolist()
         return cls(f"{summary}.", task.classes, task.ctx, ensemble.members, ensemble.adjustments, trivial)

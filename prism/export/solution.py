@@ -22,8 +22,10 @@ from prism.runtime.steps import Training, take
 from prism.sandbox.job import Sandbox
 from prism.trials.jobs import JobFailed, call, checked_predictions
 from prism.trials.pipeline import Block
+from profilers.batches import batch_warnings, from_profile
 from profilers.errors import InputError
 from profilers.names import require_columns
+from profilers.parsing import typed_frame
 
 JOB_SECONDS = 24 * 3600.0
 # For each target, each member's saved fit. It is a pickle, so it is only ever loaded inside the sandbox.
@@ -56,8 +58,9 @@ class Solution:
         """The solution in a `run.json`. `Predictor.to_record` and `Schema.to_dict` write its parts."""
         blocks = {key: Block.from_dict(block) for key, block in record["blocks"].items()}
         predictors = {target["name"]: Predictor.from_record(target, blocks) for target in record["targets"]}
-        # The first release did not describe the targets in its layout.
+        # The first release did not describe the targets, or what to expect of a batch, in its layout.
         layout = {**record["layout"], "target_columns": [target["spec"] for target in record["targets"]]}
+        layout.setdefault("expected", from_profile(record.get("profile", {}).get("columns", [])))
         return cls(Schema.from_dict(layout), predictors, record["versions"], script and upgraded(script))
 
     def to_script(self) -> str:
@@ -104,7 +107,7 @@ class Solution:
         table, X, _ = read_training(train, self.schema)
         results = {}
         for spec in self.schema.target_columns:
-            target, data = spec["name"], Training(*labelled_rows(table, X, self.schema, spec))
+            target, data = spec["name"], labelled_rows(table, X, self.schema, spec)
             numbers = range(len(self.predictors[target].members))
             fitted = [self.fit(sandbox, target, n, data, rows.X, save=False) for n in numbers]
             results[target] = self.combine(sandbox, target, [f.predictions for f in fitted], rows.X)
@@ -161,7 +164,7 @@ class RecipeSolution(Solution):
     def read_rows(self, source: Source, reading: Mapping[str, Any] | None = None) -> Typed:
         schema = replace(self.schema, reading={**self.schema.reading, **(reading or {})})
         rows = recipe_rows(read_source(source, schema).frame, schema)
-        return Typed(rows, rows)
+        return Typed(rows, rows, tuple(batch_warnings(typed_frame(rows, schema.columns), schema.expected)))
 
     def predict(self, sandbox: Sandbox, rows: Typed, fits: Fits) -> pd.DataFrame:
         (fit,) = next(iter(fits.values()))

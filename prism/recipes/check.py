@@ -19,6 +19,7 @@ from prism.run.context import Source
 from prism.run.settings import Settings
 from prism.runtime.reading.sqlite import table_names
 from prism.runtime.recipe import numeric_column, passes
+from prism.validation.metrics import family_of
 from profilers.names import require_columns
 from profilers.targets import CLASS_METRICS, VALUE_METRICS
 
@@ -26,7 +27,7 @@ from profilers.targets import CLASS_METRICS, VALUE_METRICS
 @dataclass(frozen=True)
 class Plan:
     """A recipe that fits the data. `rows` are the training rows that pass its filters, out of `read`;
-    `removed` counts the rows that fail each filter."""
+    `removed` counts the rows that fail each filter. `table` has the same rows with all their columns."""
 
     recipe: Recipe
     layout: dict[str, Any]
@@ -34,6 +35,7 @@ class Plan:
     rows: pd.DataFrame
     read: int
     removed: list[int]
+    table: pd.DataFrame
 
 
 def _schema(settings: Settings, join: Join | None, verbatim: list[str]) -> Schema:
@@ -64,7 +66,7 @@ def _task(recipe: Recipe, settings: Settings) -> str:
     if settings.task not in (None, task):
         raise RecipeError(f"{recipe.estimator.name} is for {task}, but --task is {settings.task}.")
     metrics = CLASS_METRICS if task == "classification" else VALUE_METRICS
-    if settings.metric not in (None, *metrics):
+    if family_of(settings.metric) not in (None, *metrics):
         raise RecipeError(f"{recipe.estimator.name} is for {task}, whose metrics are {', '.join(metrics)}.")
     if recipe.blocks and len(recipe.targets) > 1:
         raise RecipeError("A recipe with blocks can have only one target.")
@@ -151,4 +153,4 @@ def check_recipe(
     rows = table.loc[keep, list(dict.fromkeys(used))].reset_index(drop=True)
     for name in [*layout["numeric"], *(recipe.targets if layout["task"] == "regression" else [])]:
         numeric_column(rows[name])
-    return Plan(recipe, layout, schema, rows, len(table), removed)
+    return Plan(recipe, layout, schema, rows, len(table), removed, table[keep].reset_index(drop=True))

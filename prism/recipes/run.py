@@ -13,7 +13,8 @@ from prism.ensemble.members import Ensemble, Member
 from prism.export.delivery import write_script
 from prism.export.solution import Fitted, recipe_rows, run_recipe
 from prism.recipes.check import Plan, check_recipe, survey
-from prism.recipes.fitting import cross_validated, tasks_of
+from prism.recipes.fitting import cross_validated
+from prism.recipes.folds import tasks_of
 from prism.recipes.model import Reading, as_yaml, parse_recipe, read_prose
 from prism.recipes.script import pinned_blocks, recipe_script
 from prism.report.record import target_record
@@ -24,8 +25,11 @@ from prism.run.record import base_record, write_record
 from prism.runtime.reading import write_table
 from prism.trials.jobs import JobFailed
 from prism.trials.pipeline import Pipeline
+from prism.validation.task import Task
+from profilers.batches import expectations
 from profilers.errors import InputError
 from profilers.names import require_columns
+from profilers.parsing import typed_frame
 
 SAVED_FIT = "recipe.pickle"
 SHOWN_DOUBTS = 8
@@ -39,6 +43,7 @@ class Followed:
     plan: Plan
     script: str
     fitted: Fitted
+    tasks: list[Task]
 
 
 class Unsure(Exception):
@@ -48,14 +53,12 @@ class Unsure(Exception):
 
 def follow(run: RunContext) -> None:
     settings = run.settings
-    if (
-        settings.task == "forecasting"
-        or settings.time
-        or settings.horizon
-        or settings.entity
-        or settings.resample
-    ):
-        raise InputError("A recipe is for classification or regression, so it takes no forecasting options.")
+    timed = settings.time and settings.validation != "time"
+    if settings.task == "forecasting" or timed or settings.horizon or settings.entity or settings.resample:
+        raise InputError(
+            "A recipe is for classification or regression, so it takes no forecasting options. To validate "
+            "it by time, add --validation time."
+        )
     try:
         reader, result = _read_and_fit(run)
     except Unsure as unsure:
@@ -70,7 +73,7 @@ def follow(run: RunContext) -> None:
     for note in result.reading.notes:
         run.note(note)
     _deliver(run, result)
-    plan, tasks = result.plan, tasks_of(run, result.plan)
+    plan, tasks = result.plan, result.tasks
     predicted = cross_validated(run, plan, result.script, tasks, result.fitted.seconds)
     member = Member(Pipeline(tuple(pinned_blocks(plan.recipe, "llm" if reader == "llm" else "user"))), 1.0)
     ensembles = [
@@ -123,16 +126,19 @@ def _fit(run: RunContext, reading: Reading, table: pd.DataFrame | None) -> Follo
     if reading.recipe.blocks:
         run.require_isolation("A recipe's block")
     plan = check_recipe(reading.recipe, run.train, run.settings, table)
-    rows = None
+    rows = test = None
     if run.test is not None:
         test = read_source(run.test, plan.schema)
         rows = recipe_rows(test.frame, plan.schema)
         plan = replace(plan, schema=replace(plan.schema, rows_file=test.format))
+    tasks = tasks_of(run, plan, test and test.frame)
+    expected = expectations(typed_frame(plan.rows, plan.schema.columns), plan.layout["other"])
+    plan = replace(plan, schema=replace(plan.schema, expected=expected))
     run.progress(f"Fitting {plan.recipe.estimator.name} on {len(plan.rows):,} of the {plan.read:,} rows")
     script = recipe_script(plan.recipe, plan.layout, plan.schema)
     payload = {"script": script, "table": plan.rows, "rows": rows, "save": run.settings.save_fit}
     payload["blocks"] = [[block.stage, block.name] for block in pinned_blocks(plan.recipe)]
-    return Followed(reading, plan, script, run_recipe(run.sandbox, payload, run.clock.deadline))
+    return Followed(reading, plan, script, run_recipe(run.sandbox, payload, run.clock.deadline), tasks)
 
 
 def _refusal(run: RunContext, reading: Reading) -> InputError:

@@ -126,7 +126,7 @@ def _plan(recipe: Recipe, layout: dict[str, Any], builds: Mapping[str, str]) -> 
         steps += f"        {kind}({builds[block.source]}),\n"
     ctx: dict[str, Any] = {
         **{"task": layout["task"], "metric": layout["metric"], "target": layout["targets"][0], "text": []},
-        **{"challenges": {}, "group": None, "time": None, "entities": [], "series": None},
+        **{"challenges": {}, "group": None, "time": None, "entities": [], "clock": {}, "series": None},
         **{"seed": recipe.seed, "threads": 1, "effort": 1.0},
     }
     groups = "".join(_group(number, group, imports) for number, group in enumerate(recipe.features, 1))

@@ -56,6 +56,8 @@ def target_content(record: Entry, target: Entry) -> Entry:
     return {
         "naive": None,
         "searched_rows": target["rows"],
+        # The first release recorded none of these.
+        **dict.fromkeys(("scored_rows", "validation_reason", "optimism", "folds")),
         **target,
         "beats_baseline": beats_baseline(target),
         "members": sorted(members, key=lambda member: -member["weight"]) if searched else [],

@@ -29,7 +29,8 @@ def estimate(ensemble: Ensemble) -> dict[str, Any]:
     predictions = task.trivial_predictions if predictions is None else predictions
     scores = task.fold_scores(predictions)
     figures = {
-        "score": task.score(predictions),
+        "score": ensemble.estimate(predictions),
+        "optimism": ensemble.optimism,
         "spread": float(np.std(scores, ddof=1)) if len(scores) > 1 else None,
         "fold_scores": scores,
         "baseline": baseline,

@@ -48,6 +48,8 @@ def summary(folder: Path, record: dict[str, Any]) -> str:
             f"{target['name']}: {target['metric_label']} {target['score']:.4g}{spread} "
             f"(a constant prediction scores {baseline:.4g})"
         )
+        reason = target.get("validation_reason")
+        lines.append(f"  validated by {target['validation']}" + (f", because {reason}" if reason else ""))
         keys = [key for member in target["members"] for key in member["blocks"]] + target["adjustments"]
         if keys:
             lines.append(

@@ -66,6 +66,12 @@ class Clock:
             return self.budget / 3
         return min(self.budget / 3, max(self.budget / 10, 3 + 5 * expected))
 
+    def confirmation(self, search_deadline: float) -> float:
+        """The time for scoring the finalists on more folds: what the search has left, within reason."""
+        return (
+            0.2 * self.budget if self.planned else min(search_deadline - time.monotonic(), 0.3 * self.budget)
+        )
+
     def final_fit(self) -> float:
         """The time for fitting all the targets' ensembles on all rows."""
         return 0.55 * self.budget if self.planned else self.remaining - 2 * COMBINE_SECONDS

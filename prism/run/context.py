@@ -21,7 +21,8 @@ Source: TypeAlias = "Path | pd.DataFrame"
 
 @dataclass
 class RunContext:
-    """`cores` is how many the run may use in all; `llm` is the client, if a model was named."""
+    """`cores` is how many the run may use in all, `valid` holds any validation rows, and `llm` is
+    the client, if a model was named."""
 
     settings: Settings
     train: Source
@@ -31,6 +32,7 @@ class RunContext:
     progress: Progress
     sandbox: Sandbox
     cores: int
+    valid: Source | None = None
     policy: Policy = field(default_factory=Policy)
     llm: Any = None
     llm_failure: str | None = None

@@ -31,6 +31,8 @@ TRIALS = f"{STATE}/trials"
 CHECKPOINTS = f"{STATE}/checkpoints.sqlite"
 OUTPUTS = (PREDICTION, INTERVALS, SCRIPT, REPORT, RECORD, RECIPE, FIT)
 STATE_FORMAT = 1
+# A run from before these settings existed has their defaults.
+ADDED_SETTINGS = {"validation": "auto", "gap": None}
 FREE_ON_RESUME = {"resume", "overwrite", "quiet", "out", "budget", "token_cap", "allow_unisolated"}
 
 
@@ -113,11 +115,11 @@ def read_start(folder: Path, start: dict[str, Any]) -> dict[str, Any] | None:
 def require_same_start(folder: Path, stored: dict[str, Any], start: dict[str, Any]) -> None:
     changed = [
         f"--{name.replace('_', '-')}"
-        for name, value in stored["settings"].items()
+        for name, value in (ADDED_SETTINGS | stored["settings"]).items()
         if name not in FREE_ON_RESUME and start["settings"].get(name) != value
     ]
-    for name in ("train", "test"):
-        if (stored[name] or {}).get("sha256") != (start[name] or {}).get("sha256"):
+    for name in ("train", "test", "valid"):
+        if (stored.get(name) or {}).get("sha256") != (start[name] or {}).get("sha256"):
             changed.append(f"the {name} data")
     if changed:
         raise InputError(

@@ -38,6 +38,7 @@ def start_record(run: RunContext) -> dict[str, Any]:
         "settings": run.settings.to_dict(),
         "train": source_record(run.train),
         "test": source_record(run.test),
+        "valid": source_record(run.valid),
     }
 
 

@@ -10,6 +10,7 @@ from typing import Any
 from profilers.errors import InputError
 
 TASKS = ("classification", "regression", "forecasting")
+VALIDATIONS = ("auto", "shuffled", "time", "group")
 STRATEGIES = (
     "full",
     "no-profile",
@@ -22,7 +23,7 @@ STRATEGIES = (
 DEFAULT_BUDGET = 300.0
 DEFAULT_BUDGET_WITH_MODEL = 900.0
 NAME_LISTS = ("target", "drop", "entity")
-PATHS = ("out", "describe", "instructions", "recipe", "record")
+PATHS = ("out", "describe", "instructions", "recipe", "record", "valid")
 
 
 @dataclass(frozen=True)
@@ -40,6 +41,10 @@ class Settings:
     weight: str | None = None
     reading: dict[str, Any] = field(default_factory=dict)
     dayfirst: bool | None = None
+
+    validation: str = "auto"
+    valid: Path | None = None
+    gap: float | None = None
 
     time: str | None = None
     entity: tuple[str, ...] = ()
@@ -96,14 +101,15 @@ class Settings:
                 raise InputError(f"--{name.replace('_', '-')} must be a positive number, not {value}.")
         if not 0 <= self.seed < 2**31:
             raise InputError(f"--seed must be between 0 and {2**31 - 1}, not {self.seed}.")
-        for name, allowed in (("task", TASKS), ("strategy", STRATEGIES)):
+        for name, allowed in (("task", TASKS), ("strategy", STRATEGIES), ("validation", VALIDATIONS)):
             if getattr(self, name) not in (None, *allowed):
                 raise InputError(
                     f"--{name} must be one of {', '.join(allowed)}, not {getattr(self, name)!r}."
                 )
-        for name in ("describe", "instructions", "recipe", "record"):
+        for name in ("describe", "instructions", "recipe", "record", "valid"):
             if (path := getattr(self, name)) and not path.is_file():
                 raise InputError(f"--{name} names {path}, which is not a file.")
+        self.check_validation(self.valid is not None)
         if self.recipe and self.instructions:
             raise InputError("Give either --instructions or --recipe, not both.")
         if self.resume and self.overwrite:
@@ -117,6 +123,24 @@ class Settings:
                 raise InputError(f"{getattr(self, name)!r} is a target, so it cannot also be --{name}.")
         if dropped := [name for name in self.target if name in self.drop]:
             raise InputError(f"{dropped[0]!r} is a target, so it cannot be dropped.")
+
+    def check_validation(self, valid: bool) -> None:
+        """`valid` says that validation rows are given, in a file or otherwise."""
+        if self.gap is not None and not 0 <= self.gap < math.inf:
+            raise InputError(f"--gap must be zero or more, not {self.gap}.")
+        if valid and (self.validation != "auto" or self.gap is not None):
+            raise InputError("--valid gives the validation rows, so leave out --validation and --gap.")
+        if self.validation == "shuffled" and self.group:
+            raise InputError(
+                "--validation shuffled would split the groups of --group. Give only one of them."
+            )
+        forecast = self.task == "forecasting" or self.horizon or self.entity or self.resample
+        if self.validation in ("shuffled", "group") and (self.time or forecast):
+            raise InputError(
+                f"--validation {self.validation} ignores time, so it cannot go with --time or a forecast."
+            )
+        if valid and forecast:
+            raise InputError("A forecast is validated by backtests on its own history, so leave out --valid.")
 
     def to_dict(self) -> dict[str, Any]:
         """As JSON values. The sandbox's URL is left out, since it may hold credentials."""

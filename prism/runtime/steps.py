@@ -12,6 +12,9 @@ class Training(NamedTuple):
     X: pd.DataFrame
     y: np.ndarray
     weight: np.ndarray | None
+    units: np.ndarray | None = (
+        None  # In an inner split, equal ones stay together and the highest are held out.
+    )
 
 
 def take(data: Training, rows: np.ndarray) -> Training:
@@ -30,7 +33,9 @@ class Step:
         for name, dtype in data.X.dtypes.items():
             strings = "text" if name in ctx["text"] else "categorical"
             roles[{"f": "numeric", "M": "dates"}.get(dtype.kind, strings)].append(name)
-        return self.build({**ctx, **roles, "rows": len(data.X), "params": dict(self.params)})
+        return self.build(
+            {**ctx, **roles, "rows": len(data.X), "units": data.units, "params": dict(self.params)}
+        )
 
 
 def plain_frame(frame: pd.DataFrame, kinds: dict[str, str] | None = None) -> pd.DataFrame:
@@ -56,6 +61,11 @@ class Resampler(Step):
         X, y, weight = self.new_block(data, ctx).fit_resample(data.X.copy(), data.y.copy(), weight.copy())
         X = plain_frame(X, {name: dtype.kind for name, dtype in data.X.dtypes.items()})
         y, weight = np.asarray(y, dtype=data.y.dtype), np.asarray(weight, dtype="float64")
+        if data.units is not None:
+            # Rows are known again by their cells. A made-up row is never held out.
+            old, new = (pd.util.hash_pandas_object(rows, index=False) for rows in (data.X, X))
+            units = pd.Series(data.units).groupby(old.to_numpy()).min()
+            data = data._replace(units=new.map(units).fillna(-1).to_numpy("int64"))
         return data._replace(X=X, y=y, weight=None if np.all(weight == 1) else weight)
 
     def transform(self, X: pd.DataFrame) -> pd.DataFrame:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import io
 import json
+import shutil
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from pathlib import Path
@@ -13,6 +14,7 @@ import numpy as np
 
 from prism.run.files import write_bytes
 from prism.trials.pipeline import Block, Pipeline, digest
+from prism.validation.task import Task
 
 
 @dataclass(frozen=True)
@@ -125,6 +127,18 @@ class Journal:
         self.held_file(trial.target, trial.pipeline).unlink(missing_ok=True)
         self.trials.append(trial)
         return trial
+
+    def fits(self, task: Task) -> bool:
+        """Whether the stored predictions are for this task's folds."""
+        return all(
+            len(trial.predictions) == len(task.truth)
+            and np.isclose(task.loss(trial.predictions), loss_of(trial))
+            for trial in self.scored(task.name)[:1]
+        )
+
+    def clear(self) -> None:
+        shutil.rmtree(self.folder)
+        self.trials = []
 
     def held_file(self, target: str, pipeline: Pipeline) -> Path:
         return self.folder / f"{digest(target, pipeline.key)}.held"

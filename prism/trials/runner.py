@@ -174,9 +174,9 @@ class TrialRunner:
 def fold_data(task: Task, fold: int) -> list[Any]:
     """All that a child learns of a fold. The validation labels are not in it."""
     train, valid = task.folds[fold]
-    weight = None if task.weight is None else task.weight[train]
+    weight, units = (None if each is None else each[train] for each in (task.weight, task.units))
     X, X_valid = (task.X.iloc[rows].reset_index(drop=True) for rows in (train, valid))
-    return [X, task.y[train], weight, X_valid]
+    return [X, task.y[train], weight, units, X_valid]
 
 
 def checkpoints(task: Task) -> list[int]:

@@ -102,7 +102,8 @@ class Metric:
     `score(y, predictions, weight)` is what is reported. `loss(y, predictions)` gives a smooth loss for each
     row, and is what the search compares, since counting metrics jump too much on small folds to steer by.
     `constant(y, weight)` is the best single value to predict. `probabilities` says that they are scored,
-    not labels, and `equal_classes` that a rare class counts as much as a common one.
+    not labels, `ranks` that only their order is, and `equal_classes` that a rare class counts as much as a
+    common one.
 
     Blocks and skills know only the built-in metrics, so they are told the `family`: the built-in one that
     this metric was derived from.
@@ -114,6 +115,7 @@ class Metric:
     loss: Callable[[Array, Array], Array]
     higher_is_better: bool = True
     probabilities: bool = False
+    ranks: bool = False
     equal_classes: bool = False
     constant: Callable[[Array, Array | None], float] = weighted_mean
     family: str = ""
@@ -145,7 +147,7 @@ for builtin in (
     Metric("macro_f1", "macro-F1", macro_f1, brier_loss, equal_classes=True),
     Metric("accuracy", "accuracy", accuracy, brier_loss),
     Metric("balanced_accuracy", "balanced accuracy", balanced_accuracy, brier_loss, equal_classes=True),
-    Metric("roc_auc", "ROC-AUC", roc_auc, brier_loss, probabilities=True),
+    Metric("roc_auc", "ROC-AUC", roc_auc, brier_loss, probabilities=True, ranks=True),
     Metric("log_loss", "log loss", mean_of(surprise), surprise, False, probabilities=True),
     Metric("r2", "R²", r2, squared_error),
     Metric("rmse", "RMSE", mean_of(squared_error, 0.5), squared_error, False),

@@ -42,7 +42,9 @@ class TimeFolds:
         made, gaps = [], []
         for number, (start, end) in enumerate(self.windows(ranked)):
             before = ranked[ranked < start]
-            gaps.append(min(self.later.gap, max(0, start - before[int(LEAST_TRAINING * len(before))]) * 0.999))
+            gaps.append(
+                min(self.later.gap, max(0, start - before[int(LEAST_TRAINING * len(before))]) * 0.999)
+            )
             train, valid = times < start - gaps[-1], (times >= start) & (times <= end)
             if self.groups is not None:
                 held = self.groups % GROUP_PARTS == number % GROUP_PARTS

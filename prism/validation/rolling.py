@@ -10,9 +10,9 @@ import pandas as pd
 from prism.runtime.series import in_days
 from prism.validation.folds import Fold, Split, chained
 from prism.validation.ordered import periods_of
-from profilers.structure.clocks import Clock
 from profilers.names import counted
 from profilers.series.timeline import Timeline
+from profilers.structure.clocks import Later
 
 # Shares of the distinct timestamps. A longer backtest would leave too little to learn from.
 LONGEST_BACKTEST = 0.3
@@ -28,11 +28,14 @@ class Backtests:
     """The splitter for rows in time: it predicts as far ahead as the timeline asks, from several origins."""
 
     timeline: Timeline
+    later: Later
     X: pd.DataFrame
 
     def split(self, folds: int) -> Split:
         timeline, days = self.timeline, in_days(self.X[self.timeline.time])
-        made = rolling_folds(days, timeline.horizon, timeline.gap, 3 if folds > 2 else 2)
+        clock, gap, horizon = self.later
+        scale = clock.terms[timeline.time]
+        made = rolling_folds(days, horizon and horizon / scale, gap / scale, 3 if folds > 2 else 2)
         if not made:
             return Split([], "none: the history has a single timestamp", "time")
         text = f"rolling-origin backtests along {timeline.time!r} ({counted(len(made), 'origin')}"
@@ -41,7 +44,6 @@ class Backtests:
             text += f", {steps:,} x {series['frequency']} ahead"
             if steps < 0.9 * series["horizon"]:
                 text += f"; the history is too short to test all {series['horizon']:,}"
-        clock = Clock.of_column(timeline.time, bool(timeline.plan["time"].get("counter")))
         return Split(made, f"{text})", "time", (), periods_of(made, clock.read(self.X), clock))
 
     def inner(self, rows: np.ndarray, parts: int) -> list[Fold]:

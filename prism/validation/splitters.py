@@ -16,7 +16,6 @@ from prism.validation.sizing import SPLITS
 from profilers.errors import InputError
 from profilers.names import listed
 from profilers.structure.model import Structure
-from profilers.structure.units import group_codes
 
 if TYPE_CHECKING:
     from profilers.series.timeline import Timeline
@@ -67,13 +66,12 @@ class Shuffled:
         made = make_folds(
             self.y, stratify=stratify, groups=self.groups, splits=SPLITS, repeats=repeats, seed=self.seed
         )
-        if (groups := self.groups) is not None:
-            # In order of group, so that the parts from which noise is estimated share few groups.
-            made = [Fold(train, valid[np.argsort(groups[valid], kind="stable")]) for train, valid in made]
         how = self.grouping or ("stratified" if stratify else "shuffled")
         text = f"{len(made) // repeats}-fold cross-validation ({how})"
         text += f", repeated {repeats} times" if repeats > 1 else ""
-        return Split(made[:folds], text, "shuffled" if groups is None else "group", made[folds:])
+        return Split(
+            made[:folds], text, "group" if self.grouping.startswith("grouped") else "shuffled", made[folds:]
+        )
 
     def inner(self, rows: np.ndarray, parts: int) -> list[Fold]:
         return dealt(rows if self.groups is None else self.groups[rows], parts, self.seed)
@@ -99,21 +97,31 @@ def groups_of(found: Evidence) -> tuple[np.ndarray | None, str]:
     """Each row's group, and a phrase for it."""
     if not (names := list(found.structure.groups)):
         return None, ""
-    codes = group_codes(found.table, names)
+    if len(names) == 1:
+        codes = pd.factorize(found.table[names[0]])[0]
+        codes = np.where(codes < 0, -1 - np.arange(len(codes)), codes)  # A blank is a group of its own.
+    else:
+        codes = pd.util.hash_pandas_object(found.table[names], index=False).to_numpy()
     if len(np.unique(codes)) < 2:
         raise InputError(f"The group column {listed(names)} has one value, so no group can be held out.")
-    whole_rows = len(names) == found.table.shape[1] > 1
+    whole_rows = found.structure.whole_rows
     return codes, "repeated rows kept together" if whole_rows else f"grouped by {listed(names)}"
 
 
 def given(found: Evidence) -> Splitter | None:
     if not found.given_rows:
         return None
-    return Given(len(found.y) - found.given_rows, found.given_rows, choose_splitter(replace(found, given_rows=0)))
+    return Given(
+        len(found.y) - found.given_rows, found.given_rows, choose_splitter(replace(found, given_rows=0))
+    )
 
 
 def backtests(found: Evidence) -> Splitter | None:
-    return Backtests(found.timeline, found.table) if found.timeline else None
+    return (
+        Backtests(found.timeline, found.structure.later, found.table)
+        if found.timeline and found.structure.later
+        else None
+    )
 
 
 def by_time(found: Evidence) -> Splitter | None:

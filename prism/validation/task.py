@@ -63,7 +63,9 @@ class Task:
     `X`, `y` and `weight` are the rows searched on, out of `total_rows`. Out-of-fold predictions are the
     folds' validation predictions end to end, and may stop after any fold. `ctx` is what every block is
     told. `shape` decides which skill is the baseline, and `fit_seconds` is the expected time of one
-    gradient-boosting fit.
+    gradient-boosting fit. `units` order the rows for blocks' inner splits, and `identifiers` are their
+    columns that could name groups but are no features. The last `given_rows` come from a
+    validation file, and are never learned from. `reason` says why the splitter was chosen.
     """
 
     target: Target
@@ -78,6 +80,10 @@ class Task:
     ctx: dict[str, Any] = field(default_factory=dict)
     shape: str = "table"
     fit_seconds: float = 0.0
+    units: np.ndarray | None = None
+    identifiers: pd.DataFrame | None = None
+    given_rows: int = 0
+    reason: str = ""
 
     @property
     def name(self) -> str:
@@ -96,8 +102,12 @@ class Task:
         return self.split.description
 
     @property
+    def searched_rows(self) -> int:
+        return len(self.y) - self.given_rows
+
+    @property
     def sampled(self) -> bool:
-        return len(self.y) < self.total_rows
+        return self.searched_rows < self.total_rows
 
     @property
     def learnable(self) -> bool:
@@ -121,8 +131,9 @@ class Task:
         """The weight of each out-of-fold prediction."""
         return np.ones(len(self.positions)) if self.weight is None else self.weight[self.positions]
 
-    def trivial(self, rows: np.ndarray | slice = slice(None)) -> np.ndarray:
+    def trivial(self, rows: np.ndarray | slice | None = None) -> np.ndarray:
         """The best constant prediction for these rows: class shares, or a centre that suits the metric."""
+        rows = slice(self.searched_rows) if rows is None else rows
         y, weight = self.y[rows], None if self.weight is None else self.weight[rows]
         if self.classes:
             counts = np.bincount(y, weight, self.classes) + 1e-6
@@ -131,7 +142,10 @@ class Task:
 
     @cached_property
     def trivial_predictions(self) -> np.ndarray:
-        return np.concatenate([np.repeat([self.trivial(f.train)], len(f.valid), axis=0) for f in self.folds])
+        # A constant for each fold would rank the folds' rows against each other.
+        known = [self.folds[0].train if self.metric.ranks else fold.train for fold in self.folds]
+        constants = [self.trivial(rows) for rows in known]
+        return np.repeat(constants, np.diff(self.bounds), axis=0)
 
     @cached_property
     def loss_scale(self) -> float:

@@ -16,12 +16,30 @@ from profilers.structure.units import elapsed
 YEAR = 365.25
 # The words that name each part of a date, and the part's length in days.
 YEARS, MONTHS, DAYS = {"year", "yr", "yyyy"}, {"month", "mnth", "mo", "mon", "mm"}, {"day", "dd", "dom"}
-WITHIN_YEAR = ((MONTHS, YEAR / 12, 12), ({"week", "wk", "weekofyear"}, 7.0, 53), ({"quarter", "qtr"}, YEAR / 4, 4))
+WITHIN_YEAR = (
+    (MONTHS, YEAR / 12, 12),
+    ({"week", "wk", "weekofyear"}, 7.0, 53),
+    ({"quarter", "qtr"}, YEAR / 4, 4),
+)
 TIME_WORDS = {
     *(word for names, _, _ in WITHIN_YEAR for word in names),
     *YEARS,
     *DAYS,
-    *("date", "time", "timestamp", "dt", "ts", "t", "hour", "period", "step", "era", "epoch", "cycle", "season"),
+    *(
+        "date",
+        "time",
+        "timestamp",
+        "dt",
+        "ts",
+        "t",
+        "hour",
+        "period",
+        "step",
+        "era",
+        "epoch",
+        "cycle",
+        "season",
+    ),
 }
 COUNTER_WORDS = {*YEARS, "timestamp", "period", "step", "era", "epoch"}
 MOST_PARTS = 3
@@ -60,7 +78,9 @@ class Clock:
             return str(pd.Timestamp(time, unit="D").round("min")).removesuffix(":00").removesuffix(" 00:00")
         year, rest = divmod(time - self.origin + 1e-6, YEAR)
         month, day = divmod(rest, YEAR / 12)
-        return f"{1970 + year:.0f}-{month + 1:02.0f}" + (f"-{day + 1:02.0f}" if 1.0 in self.terms.values() else "")
+        return f"{1970 + year:.0f}-{month + 1:02.0f}" + (
+            f"-{day + 1:02.0f}" if 1.0 in self.terms.values() else ""
+        )
 
     def span(self, length: float) -> str:
         if not self.calendar:
@@ -86,7 +106,9 @@ def named_clocks(table: pd.DataFrame) -> Iterator[Clock]:
     for year in parts_named(table, YEARS, np.inf):
         real = bool(1500 < table[year].median() < 2500)
         for names, length, most in WITHIN_YEAR:
-            for part, day in product(parts_named(table, names, most), [*days, None] if most == 12 else [None]):
+            for part, day in product(
+                parts_named(table, names, most), [*days, None] if most == 12 else [None]
+            ):
                 terms = {year: YEAR, part: length, **({day: 1.0} if day else {})}
                 if len(terms) == 2 + bool(day):
                     yield Clock(terms, True, 1970 * YEAR + length + bool(day) if real else None)
@@ -139,7 +161,9 @@ def find_later(train: pd.DataFrame, test: pd.DataFrame, identifiers: Collection[
         past, future = clock.read(train), clock.read(test)
         if clarity := lateness(past, future, least_times=2 if rank < len(named) else 10):
             # A calendar beats a counter; then the clearer split wins, then the finer clock.
-            found.append(((clock.calendar, rank < len(named), round(clarity, 1), len(np.unique(past))), clock))
+            found.append(
+                ((clock.calendar, rank < len(named), round(clarity, 1), len(np.unique(past))), clock)
+            )
     if not found:
         return None
     clock = max(found, key=lambda pair: pair[0])[1]

@@ -68,7 +68,9 @@ class Partition:
         """
         trained = self.sizes.sum() - (1 if self.sides.late is None else self.held.sum())
         within = self.held @ self.company / 2
-        across = self.wanted @ self.sizes / 2 * (self.held.sum() / self.wanted.sum()) * trained / self.sizes.sum()
+        across = (
+            self.wanted @ self.sizes / 2 * (self.held.sum() / self.wanted.sum()) * trained / self.sizes.sum()
+        )
         return float((within - across) / (np.sqrt(within + across + 1) + across / 20))
 
     def new_groups(self) -> NewGroups | None:

@@ -18,12 +18,14 @@ class Structure:
     """How the rows to predict differ from the training rows.
 
     They come `later`, or they belong to new groups, which are the rows that agree in the columns `groups`;
-    or both, or neither. `reason` says how that is known, and follows the word "because".
+    or both, or neither. `reason` says how that is known, and follows the word "because". With
+    `whole_rows`, a group is only the copies of one row.
     """
 
     later: Later | None = None
     groups: tuple[str, ...] = ()
     reason: str = ""
+    whole_rows: bool = False
 
     @property
     def terms(self) -> dict[str, float]:
@@ -68,6 +70,8 @@ def possible_structures(train: pd.DataFrame, seed: int = 0) -> Iterator[Structur
     """Without rows to predict: the time, and the groups, that they might turn out to differ in."""
     if clock := likeliest_clock(train):
         yield Structure(Later(clock))
-    timeless = [name for name in train.select_dtypes(exclude="datetime") if not clock or name not in clock.terms]
+    timeless = [
+        name for name in train.select_dtypes(exclude="datetime") if not clock or name not in clock.terms
+    ]
     if timeless and (groups := find_possible_groups(train[timeless], seed)):
         yield Structure(groups=groups)

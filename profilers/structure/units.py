@@ -25,7 +25,7 @@ def elapsed(table: pd.DataFrame, terms: dict[str, float]) -> np.ndarray:
 
 
 def group_codes(table: pd.DataFrame, names: list[str]) -> np.ndarray:
-    """The same code for rows that agree in these columns. A row with only blanks there is a group of its own."""
+    """The same code for rows that agree in these columns. A row with only blanks there gets its own."""
     codes = table.groupby(names, dropna=False, sort=False).ngroup().to_numpy()
     return np.where(table[names].isna().all(axis=1), len(codes) + np.arange(len(codes)), codes)
 

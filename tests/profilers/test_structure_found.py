@@ -15,8 +15,15 @@ from profilers.structure.units import split_units
 def orders(rows=3000, seed=0):
     """Customers with repeated attributes order over two years. `row` only numbers the file."""
     rng = np.random.default_rng(seed)
-    who, when = rng.integers(300, size=rows), pd.Timestamp("2022-01-01") + pd.to_timedelta(rng.integers(730, size=rows), "D")
-    attributes = {"age": rng.integers(18, 80, 300), "tenure": rng.integers(40, size=300), "region": rng.integers(8, size=300)}
+    who, when = (
+        rng.integers(300, size=rows),
+        pd.Timestamp("2022-01-01") + pd.to_timedelta(rng.integers(730, size=rows), "D"),
+    )
+    attributes = {
+        "age": rng.integers(18, 80, 300),
+        "tenure": rng.integers(40, size=300),
+        "region": rng.integers(8, size=300),
+    }
     return pd.DataFrame(
         {
             "customer_id": who * 1.0,
@@ -104,7 +111,9 @@ def test_without_rows_to_predict_both_are_suspected():
 
 def test_units_keep_times_in_order_and_groups_whole():
     table = orders(500)
-    assert pd.Series(split_units(table, {"when": 1.0}, [], 0)).rank().equals(table["when"].rank().rename(None))
+    assert (
+        pd.Series(split_units(table, {"when": 1.0}, [], 0)).rank().equals(table["when"].rank().rename(None))
+    )
     for clock in ({}, {"when": 1.0}):
         units = pd.Series(split_units(table, clock, ["customer_id"], 0))
         assert units.groupby(table["customer_id"]).nunique().max() == 1

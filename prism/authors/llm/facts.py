@@ -46,6 +46,8 @@ class Facts:
             "better": "higher" if task.metric.higher_is_better else "lower",
             "rows": task.total_rows,
             "validation": task.validation,
+            "inner": task.units is not None
+            and ("come later" if task.ctx["clock"] else "are from new groups"),
             "description": shortened(description, MOST_CHARACTERS // share),
             "columns": [self.column(task.X[name], name in task.ctx["text"]) for name in names],
             "more_columns": task.X.shape[1] - len(names),

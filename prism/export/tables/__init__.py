@@ -21,6 +21,7 @@ LIBRARY = (
     "prism.runtime.reading.writing",
     "profilers.plain",
     "profilers.series.history",
+    "profilers.structure.units",
 )
 
 
@@ -43,6 +44,7 @@ def module(schema: Schema, data: list[str], functions: list[str]) -> str:
         "rule": bool(plan.get("rule")),
         "rule and how in TOTALS": bool(plan.get("rule")) and plan["how"] in TOTALS,
     }
+    known["groups"] = bool(schema.split and schema.split["groups"])
     if not any("commas" in form.quirks for form in files):
         known["commas"] = False
     wanted = free_names("\n".join([*data, *functions])) - set(dir(builtins))

@@ -163,8 +163,17 @@ def labelled_lines(schema: Schema, features: str) -> Iterator[str]:
         yield from call("y = column", f"table, target_name, {parsers.popitem()[1]}")
     kinds = '"int64" if target_name in CLASSES else "float64"'
     dtype = '"int64"' if all(classified) else kinds if any(classified) else ""
+    units = ""
+    if split := schema.split:
+        extra = {name: Name(f"column(table, {flat(name)}, plain_labels)") for name in split["extra"]}
+        yield f"X = {features}"
+        yield assigned("groups", split["groups"])
+        columns = f"X.assign(**{flat(extra)})" if extra else "X"
+        yield from call("units = split_units", f"{columns}, {flat(split['clock'])}, groups, {split['seed']}")
+        features, units = "X", f", units[{'usable' if schema.weight else 'y.notna()'}]"
     if not schema.weight:
-        yield f"return {features}[y.notna()].reset_index(drop=True), y.dropna().to_numpy({dtype}), None"
+        X = f"{features}[y.notna()].reset_index(drop=True)"
+        yield f"return {X}, y.dropna().to_numpy({dtype}), None{units}"
         return
     parse = parser(schema, {"name": schema.weight}, schema.training_file.decimal)
     yield f"weight = column(table, {flat(schema.weight)}, {parse}).to_numpy()"
@@ -173,7 +182,7 @@ def labelled_lines(schema: Schema, features: str) -> Iterator[str]:
     yield f"    raise ValueError({flat(fault)})"
     yield "usable = y.notna().to_numpy() & (weight > 0)"
     yield f"X = {features}[usable].reset_index(drop=True)"
-    yield f"return X, y[usable].to_numpy({dtype}), weight[usable] / weight[usable].mean()"
+    yield f"return X, y[usable].to_numpy({dtype}), weight[usable] / weight[usable].mean(){units}"
 
 
 def output_lines(schema: Schema) -> Iterator[str]:

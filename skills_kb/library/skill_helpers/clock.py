@@ -18,7 +18,9 @@ def time_proxies(X: pd.DataFrame, ctx: dict[str, Any]) -> list[str]:
     steady = []
     for name, column in ranks.items():
         known = column.notna().to_numpy()
-        best = np.corrcoef(np.sort(column[known]), np.sort(order[known]))[0, 1] if order[known].std() else np.nan
+        best = (
+            np.corrcoef(np.sort(column[known]), np.sort(order[known]))[0, 1] if order[known].std() else np.nan
+        )
         steady += [str(name)] if abs(column.corr(order)) > 0.97 * best and best > 0.5 else []
     return steady
 
@@ -31,7 +33,9 @@ def times_of(X: pd.DataFrame, ctx: dict[str, Any]) -> np.ndarray:
         if column.dtype.kind == "M":
             column = (column - pd.Timestamp(0)) / pd.Timedelta(days=1)
         elif column.dtype.kind != "f":
-            named = column.astype(str).str[:3].str.lower().map({m: n for n, m in enumerate(months.split(), 1)})
+            named = (
+                column.astype(str).str[:3].str.lower().map({m: n for n, m in enumerate(months.split(), 1)})
+            )
             column = named.fillna(pd.to_numeric(column, errors="coerce"))
         total += ctx["clock"][name] * column.to_numpy(dtype="float64")
     return total

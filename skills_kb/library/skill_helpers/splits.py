@@ -8,7 +8,6 @@ out. Callers use both, and never take one for the complement of the other.
 from typing import Any
 
 import numpy as np
-import pandas as pd
 
 
 def places(ctx: dict[str, Any], rows: Any) -> np.ndarray:

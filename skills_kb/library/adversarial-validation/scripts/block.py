@@ -24,7 +24,9 @@ class DropTelling:
         # The calendar's parts differ between any two seasons, and they are how a model learns the seasons.
         calendar = (*(f"{name}__" for name in ctx["dates"]), *ctx["clock"])
         timed = time_proxies(X, ctx)
-        names = [n for n in ctx["numeric"] + ctx["categorical"] if n not in timed and not n.startswith(calendar)]
+        names = [
+            n for n in ctx["numeric"] + ctx["categorical"] if n not in timed and not n.startswith(calendar)
+        ]
         rows = some_rows(X, ctx, 6000)
         units = ctx["units"][rows]
         late = units > np.quantile(units, 0.75)

@@ -33,7 +33,9 @@ class DampedGrowth:
     def age(self, X: pd.DataFrame) -> np.ndarray:
         """From -1 at the start of training to 0 at its end, and then ever more slowly up to `reach`."""
         age = np.nan_to_num((times_of(X, self.ctx) - self.end) / (self.span or np.inf))
-        return np.where(age > 0, -self.reach * np.expm1(-np.maximum(age, 0) / self.reach), np.maximum(age, -1))
+        return np.where(
+            age > 0, -self.reach * np.expm1(-np.maximum(age, 0) / self.reach), np.maximum(age, -1)
+        )
 
     def inverse_transform(self, X: pd.DataFrame, predictions: np.ndarray) -> np.ndarray:
         values = predictions + self.slope * self.age(X)
