@@ -8,26 +8,23 @@ from __future__ import annotations
 import atexit
 import json
 import os
-import subprocess
-import sys
 import threading
 import time
 from collections.abc import Iterable, Mapping, Sequence
-from contextlib import suppress
+from contextlib import closing, suppress
 from pathlib import Path
 from typing import Any
 
 from skills_kb.catalogue import Library
 from skills_kb.errors import SkillError
+from skills_kb.indexer_process import IndexerProcess, embedder_name
 from skills_kb.record import GENERAL
 from skills_kb.skill import Skill
 from skills_kb.storage import cache_folder, fingerprint
 
-EMBEDDER = "sentence-transformers/all-MiniLM-L6-v2"
 FORMAT = "3"
 # How many skills Chroma returns under one filter.
 NEAREST = 25
-START = "import sys; sys.path.append(sys.argv[1]); from skills_kb.indexer import main; main()"
 
 
 def entry(skill: Skill) -> dict[str, Any]:
@@ -68,16 +65,14 @@ class Index:
     def __init__(self, library: Library, challenges: Mapping[str, str]) -> None:
         self._tags = {text: tag for tag, text in challenges.items()}
         self.library = library
-        self.embedder = os.environ.get("PRISM_EMBEDDER") or EMBEDDER
-        if Path(self.embedder).is_dir():
-            self.embedder = str(Path(self.embedder).resolve())
+        self.embedder = embedder_name()
         self.folder = cache_folder() / "index" / fingerprint(FORMAT, self.embedder)
         self.answers = self.folder / "answers" / library.wording
         self.failure = "PRISM_EMBEDDER is none" if self.embedder == "none" else None
         self.embedded = 0
         self._loaded: dict[str, dict[str, float]] = {}
         self._thread: threading.Thread | None = None
-        self._process: subprocess.Popen[bytes] | None = None
+        self._process: IndexerProcess | None = None
         self._guard = threading.RLock()
 
     def _path(self, query: str) -> Path:
@@ -146,31 +141,14 @@ class Index:
         with self._guard:
             if self.failure:
                 return {}
-            self._process = process = subprocess.Popen(
-                [sys.executable, "-P", "-c", START, str(Path(__file__).parent.parent)],
-                stdin=subprocess.PIPE,
-                stdout=subprocess.PIPE,
-                stderr=subprocess.DEVNULL,
-                cwd=self.folder,  # Chroma would read a .env file in the user's folder.
-                env={"OMP_NUM_THREADS": "1", **os.environ, "TOKENIZERS_PARALLELISM": "false"},
-            )
-        assert process.stdin and process.stdout
-        with process, suppress(ValueError, IndexError):  # Closed meanwhile, or it died without a reply.
-            process.stdin.write(json.dumps(request).encode() + b"\n")
-            process.stdin.flush()
-            return json.loads(process.stdout.read().splitlines()[-1])
-        return {}
+            # In its own folder, since Chroma would read a .env file in the user's.
+            self._process = IndexerProcess(self.folder)
+        with closing(self._process) as process:
+            return process.ask(request)
 
     def close(self) -> None:
-        """End the indexer. What it has downloaded and embedded is kept for the next one."""
+        """End the indexer, and start no other."""
         with self._guard:
             self.failure = self.failure or "the skill index was closed"
-            process = self._process
-        if process and process.stdin and process.poll() is None:
-            with suppress(OSError):
-                process.stdin.close()
-            try:
-                process.wait(0.3)
-            except subprocess.TimeoutExpired:
-                process.kill()
-                process.wait()
+        if self._process:
+            self._process.close()

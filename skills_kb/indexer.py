@@ -1,7 +1,8 @@
 """The process that owns the Chroma index and the embedder.
 
-It reads one request, embeds the texts that Chroma lacks, saves the skills nearest to each query, and
-exits. It also exits when its standard input closes, so it never outlives the run that started it.
+Requests and replies are lines of JSON. One with `texts` gets their vectors; for any other, it embeds what
+Chroma lacks and saves the skills nearest to each query. It exits when its standard input closes, so it never
+outlives the run that started it.
 """
 
 from __future__ import annotations
@@ -9,12 +10,12 @@ from __future__ import annotations
 import json
 import os
 import shutil
-import sys
 import threading
 from collections import defaultdict
 from collections.abc import Iterator
-from functools import cached_property
+from functools import cache, cached_property
 from pathlib import Path
+from queue import SimpleQueue
 from typing import Any
 
 from filelock import FileLock
@@ -164,21 +165,29 @@ def serve(request: dict[str, Any]) -> int:
             return answer(request, embedder)
 
 
-def exit_with_parent() -> None:
-    os.read(sys.stdin.fileno(), 1)
+def listen(requests: SimpleQueue[bytes]) -> None:
+    # Not sys.stdin, whose lock this thread would hold against any library that forks.
+    for line in os.fdopen(0, "rb"):
+        requests.put(line)
     with writing:
-        os._exit(1)
+        os._exit(0)  # Unloading torch takes a second that the parent would wait for.
 
 
 def main() -> None:
-    request = json.loads(sys.stdin.readline())
-    threading.Thread(target=exit_with_parent, daemon=True).start()
+    replies = os.fdopen(os.dup(1), "w")
+    os.dup2(2, 1)  # What the libraries print must not pass for a reply.
+    requests: SimpleQueue[bytes] = SimpleQueue()
+    threading.Thread(target=listen, args=(requests,), daemon=True).start()
+    embedder = cache(Embedder)
     reply: dict[str, Any]
-    try:
-        reply = {"embedded": serve(request)}
-    except EmbedderError as error:
-        reply = {"error": str(error)}
-    except Exception as error:
-        reply = {"error": f"the skill index failed ({type(error).__name__}: {error})"}
-    print(f"\n{json.dumps(reply)}", flush=True)
-    os._exit(0)  # Unloading torch takes a second that the parent would wait for.
+    for request in map(json.loads, iter(requests.get, None)):
+        try:
+            if "texts" in request:
+                reply = {"vectors": embedder(request["embedder"]).encode(request["texts"]).tolist()}
+            else:
+                reply = {"embedded": serve(request)}
+        except EmbedderError as error:
+            reply = {"error": str(error)}
+        except Exception as error:
+            reply = {"error": f"the skill index failed ({type(error).__name__}: {error})"}
+        print(json.dumps(reply), file=replies, flush=True)
