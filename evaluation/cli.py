@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from contextlib import ExitStack
 from dataclasses import replace
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated
 
 import typer
 from typer import Argument, Option
@@ -15,6 +15,7 @@ from typer import Argument, Option
 from evaluation.model import Settings
 from prism.cli.errors import fail, run_app
 from prism.cli.options import DayFirst
+from prism.run.files import write_text
 
 app = typer.Typer(
     help="Run, score and compare data-science agents on benchmarks.",
@@ -162,21 +163,22 @@ def compare(
     On real tasks, FILE.csv:SOLVER@BUDGET in place of a folder adds reference errors.
     """
     from evaluation.compare import analysis, ratios, ratios_render
-    from evaluation.compare.render import FORMATS, SUFFIXES
-    from prism.run.files import write_text
+    from evaluation.compare.render import FORMATS, SUFFIXES, scores_page
 
     if style not in FORMATS:
         fail(f"unknown format {style!r}; the formats are {', '.join(FORMATS)}.", 2)
     for path in out or []:
         if path.suffix not in SUFFIXES:
             fail(f"--out {path} must end in one of {', '.join(SUFFIXES)}.", 2)
-    comparison: Any = (ratios if (real := ratios.applies(runs)) else analysis).compare(runs, subset, tasks)
-    formats = ratios_render.FORMATS if real else FORMATS
+    if ratios.applies(runs):
+        page = ratios_render.ratios_page(ratios.compare(runs, subset, tasks))
+    else:
+        page = scores_page(analysis.compare(runs, subset, tasks))
     for path in out or []:
-        write_text(path, formats[SUFFIXES[path.suffix]](comparison))
-    print(formats[style](comparison), end="")
+        write_text(path, FORMATS[SUFFIXES[path.suffix]](page))
+    print(FORMATS[style](page), end="")
     if style == "csv":  # which has no place for them
-        for warning in comparison.warnings:
+        for warning in page.warnings:
             print(f"Warning: {warning}", file=sys.stderr)
 
 
@@ -188,7 +190,6 @@ def export(
 ) -> None:
     """Write the trajectories that a rule keeps, as chat-format JSON Lines for fine-tuning."""
     from evaluation import training
-    from prism.run.files import write_text
 
     lines = [json.dumps(example) + "\n" for example in training.export(runs, rule.upper())]
     if out:

@@ -1,17 +1,20 @@
-"""Writes a comparison of error ratios for the terminal, or as Markdown, CSV or a web page."""
+"""Lays out a comparison of error ratios as a page, which render.py writes in any format."""
 
 from __future__ import annotations
 
-import csv
-import io
 from collections import Counter
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from statistics import fmean, median
+from typing import Any
 
 from evaluation.compare.analysis import cause
 from evaluation.compare.ratios import Ratios, Side
-from evaluation.compare.render import Table, as_html, as_markdown, as_text, interval
+from evaluation.compare.render import Page, Table, interval
 from evaluation.model import Row
+
+
+def ratios_page(ratios: Ratios) -> Page:
+    return Page(tables(ratios), records(ratios), ratios.warnings, "ratios", {"comparison": ratios})
 
 
 def tables(ratios: Ratios) -> list[Table]:
@@ -61,22 +64,11 @@ def _error(repeats: Sequence[Row]) -> str:
     return f"{fmean(row['test_error'] for row in repeats):.6g}" if repeats else ""
 
 
-def as_csv(ratios: Ratios) -> str:
+def records(ratios: Ratios) -> list[list[Any]]:
     """A line for each rival and kind of task."""
-    text = io.StringIO()
-    writer = csv.writer(text, lineterminator="\n")
     centres = [f"{name}{end}" for name in ("geometric_mean", "median") for end in ("", "_low", "_high")]
-    writer.writerow(["solver", "against", "kind", "tasks", *centres, "wins", "ties", "losses", "worst"])
+    lines: list[Any] = [["solver", "against", "kind", "tasks", *centres, "wins", "ties", "losses", "worst"]]
     for duel in ratios.duels:
         cells = [ratios.sides[0].label, duel.rival, duel.kind, duel.tasks, *duel.geometric_mean, *duel.median]
-        cells += [duel.wins, duel.ties, duel.losses, duel.worst]
-        writer.writerow(round(cell, 4) if isinstance(cell, float) else cell for cell in cells)
-    return text.getvalue()
-
-
-FORMATS: dict[str, Callable[[Ratios], str]] = {
-    "text": lambda found: as_text(tables(found), found.warnings),
-    "markdown": lambda found: as_markdown(tables(found), found.warnings),
-    "csv": as_csv,
-    "html": lambda found: as_html(tables(found), found.warnings, "ratios", comparison=found),
-}
+        lines.append([*cells, duel.wins, duel.ties, duel.losses, duel.worst])
+    return lines

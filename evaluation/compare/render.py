@@ -6,9 +6,10 @@ import csv
 import io
 import math
 import re
-from collections.abc import Callable
 from pathlib import Path
 from typing import Any, NamedTuple
+
+import jinja2
 
 from evaluation.compare.analysis import ALL, Comparison, Estimate
 from evaluation.summary import align
@@ -22,24 +23,31 @@ class Table(NamedTuple):
     left: int = 1
 
 
+class Page(NamedTuple):
+    """A comparison, ready for any format. `records` are the CSV's lines, and `fields` the template's."""
+
+    tables: list[Table]
+    records: list[list[Any]]
+    warnings: list[str]
+    template: str
+    fields: dict[str, Any]
+
+
+def scores_page(comparison: Comparison) -> Page:
+    fields = {"comparison": comparison, "plot": Plot.of(comparison)}
+    return Page(tables(comparison), records(comparison), comparison.warnings, "page", fields)
+
+
 def tables(comparison: Comparison) -> list[Table]:
     standings = comparison.standings
     header = ["solver", "seeds", *(f"{kind} ({count})" for kind, count in comparison.counts.items())]
     scores = [[*header, "95% interval", "valid %", "median s", "longest s", "tokens/task"]]
     for standing in standings:
-        scores.append(
-            [
-                standing.label + (" †" if standing.llm_failures else ""),
-                str(standing.seeds),
-                *(f"{estimate.mean:.2f}" for estimate in standing.scores.values()),
-                interval(standing.scores[ALL], ".2f"),
-                *(
-                    f"{value:.1f}"
-                    for value in (standing.valid, standing.median_seconds, standing.longest_seconds)
-                ),
-                f"{standing.tokens:,.0f}",
-            ]
-        )
+        label = standing.label + (" †" if standing.llm_failures else "")
+        means = [f"{estimate.mean:.2f}" for estimate in standing.scores.values()]
+        spread = interval(standing.scores[ALL], ".2f")
+        costs = [f"{n:.1f}" for n in (standing.valid, standing.median_seconds, standing.longest_seconds)]
+        scores.append([label, str(standing.seeds), *means, spread, *costs, f"{standing.tokens:,.0f}"])
     duels = [["against", "type", "gain", "95% interval", "wins", "ties", "losses"]]
     for duel in comparison.duels:
         record = map(str, (duel.wins, duel.ties, duel.losses))
@@ -56,38 +64,12 @@ def tables(comparison: Comparison) -> list[Table]:
     return [table for table in found if len(table.lines) > 1]
 
 
-def interval(estimate: Estimate, style: str) -> str:
-    return "n/a" if estimate.low is None else f"{estimate.low:{style}} to {estimate.high:{style}}"
-
-
-def as_text(tables: list[Table], warnings: list[str]) -> str:
-    parts = [f"{table.title}\n{align(table.lines, table.left)}" for table in tables]
-    parts.append("\n".join(f"Warning: {warning}" for warning in warnings))
-    return re.sub(r"[\x00-\x09\x0b-\x1f\x7f-\x9f]", " ", "\n\n".join(parts)).rstrip() + "\n"
-
-
-def as_markdown(tables: list[Table], warnings: list[str]) -> str:
-    def escape(text: str) -> str:
-        return re.sub(r"([\\|*`<>\[\]&]|(?<!\w)_|_(?!\w))", r"\\\1", " ".join(text.split()))
-
-    parts = []
-    for table in tables:
-        header, *body = ([escape(cell) for cell in line] for line in table.lines)
-        rule = ["---" if i < table.left else "--:" for i in range(len(header))]
-        grid = "\n".join(f"| {' | '.join(line)} |" for line in (header, rule, *body))
-        parts.append(f"**{escape(table.title)}**\n\n{grid}")
-    parts += [f"Warning: {escape(warning)}" for warning in warnings]
-    return "\n\n".join(parts) + "\n"
-
-
-def as_csv(comparison: Comparison) -> str:
+def records(comparison: Comparison) -> list[list[Any]]:
     """A line for each entrant and task type. `gain` is the first entrant's over this one."""
     duels = {(duel.rival, duel.type): duel for duel in comparison.duels}
-    text = io.StringIO()
-    writer = csv.writer(text, lineterminator="\n")
     paired = ["gain", "gain_low", "gain_high", "wins", "ties", "losses"]
     overall = ["valid_percent", "median_seconds", "longest_seconds", "tokens_per_task", "llm_failures"]
-    writer.writerow(["solver", "type", "tasks", "score", "low", "high", *paired, *overall])
+    lines = [["solver", "type", "tasks", "score", "low", "high", *paired, *overall]]
     for standing in comparison.standings:
         costs = [standing.valid, standing.median_seconds, standing.longest_seconds, standing.tokens]
         for kind, estimate in standing.scores.items():
@@ -95,13 +77,42 @@ def as_csv(comparison: Comparison) -> str:
             cells: list[Any] = [standing.label, kind, comparison.counts[kind], *estimate]
             cells += [*duel.gain, duel.wins, duel.ties, duel.losses] if duel else [None] * len(paired)
             cells += [*costs, standing.llm_failures] if kind == ALL else [None] * len(overall)
-            writer.writerow(round(cell, 4) if isinstance(cell, float) else cell for cell in cells)
+            lines.append(cells)
+    return lines
+
+
+def interval(estimate: Estimate, style: str) -> str:
+    return "n/a" if estimate.low is None else f"{estimate.low:{style}} to {estimate.high:{style}}"
+
+
+def as_text(page: Page) -> str:
+    parts = [f"{table.title}\n{align(table.lines, table.left)}" for table in page.tables]
+    parts.append("\n".join(f"Warning: {warning}" for warning in page.warnings))
+    return re.sub(r"[\x00-\x09\x0b-\x1f\x7f-\x9f]", " ", "\n\n".join(parts)).rstrip() + "\n"
+
+
+def as_markdown(page: Page) -> str:
+    def escape(text: str) -> str:
+        return re.sub(r"([\\|*`<>\[\]&]|(?<!\w)_|_(?!\w))", r"\\\1", " ".join(text.split()))
+
+    parts = []
+    for table in page.tables:
+        header, *body = ([escape(cell) for cell in line] for line in table.lines)
+        rule = ["---" if i < table.left else "--:" for i in range(len(header))]
+        grid = "\n".join(f"| {' | '.join(line)} |" for line in (header, rule, *body))
+        parts.append(f"**{escape(table.title)}**\n\n{grid}")
+    parts += [f"Warning: {escape(warning)}" for warning in page.warnings]
+    return "\n\n".join(parts) + "\n"
+
+
+def as_csv(page: Page) -> str:
+    text = io.StringIO()
+    rounded = ([round(cell, 4) if isinstance(cell, float) else cell for cell in row] for row in page.records)
+    csv.writer(text, lineterminator="\n").writerows(rounded)
     return text.getvalue()
 
 
-def as_html(tables: list[Table], warnings: list[str], template: str = "page", **more: Any) -> str:
-    import jinja2
-
+def as_html(page: Page) -> str:
     environment = jinja2.Environment(
         loader=jinja2.FileSystemLoader(Path(__file__).parent),
         autoescape=True,
@@ -109,7 +120,8 @@ def as_html(tables: list[Table], warnings: list[str], template: str = "page", **
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    return environment.get_template(f"{template}.html.jinja").render(tables=tables, warnings=warnings, **more)
+    template = environment.get_template(f"{page.template}.html.jinja")
+    return template.render(tables=page.tables, warnings=page.warnings, **page.fields)
 
 
 class Plot(NamedTuple):
@@ -137,10 +149,5 @@ class Plot(NamedTuple):
         return round(310 - 290 * (points - self.points[0]) / (self.points[-1] - self.points[0]), 1)
 
 
-FORMATS: dict[str, Callable[[Comparison], str]] = {
-    "text": lambda found: as_text(tables(found), found.warnings),
-    "markdown": lambda found: as_markdown(tables(found), found.warnings),
-    "csv": as_csv,
-    "html": lambda found: as_html(tables(found), found.warnings, comparison=found, plot=Plot.of(found)),
-}
+FORMATS = {"text": as_text, "markdown": as_markdown, "csv": as_csv, "html": as_html}
 SUFFIXES = {".txt": "text", ".md": "markdown", ".csv": "csv", ".html": "html"}
