@@ -16,6 +16,7 @@ from evaluation import provenance, solvers
 from evaluation.launch import Delivery, Order, launch, unpack
 from evaluation.machines import probe
 from evaluation.model import Settings
+from prism.sandbox.resources import cores
 from profilers.errors import InputError
 
 CONNECT_SECONDS = 30.0
@@ -117,8 +118,6 @@ class Cluster:
 
 
 def _host() -> tuple[str, int]:
-    from prism.sandbox.resources import cores
-
     return socket.gethostname(), cores()
 
 

@@ -15,6 +15,8 @@ from evaluation.attempt import open_llm
 from evaluation.launch import Delivery, Order, launch
 from evaluation.masking import can_mask
 from evaluation.model import Settings
+from prism.sandbox import open_sandbox
+from prism.sandbox.resources import cores
 from profilers.errors import InputError
 
 
@@ -25,7 +27,6 @@ class Machines(Protocol):
     threads: int
 
     def probe(self, settings: Settings) -> str: ...
-
     def attempt(self, order: Order) -> Delivery: ...
 
     def close(self) -> None:
@@ -35,12 +36,8 @@ class Machines(Protocol):
 
 class Local:
     def __init__(self, workers: int, threads: int | None = None, hidden: Sequence[Path] = ()) -> None:
-        from prism.sandbox.resources import cores
-
         self.slots = workers
         self.threads = threads or max(1, cores() // workers)
-        if workers < 1 or self.threads < 1:
-            raise InputError("--workers and --threads must be at least 1.")
         self._hidden = hidden
         self._stop = threading.Event()
         self._free: queue.SimpleQueue[list[int]] = queue.SimpleQueue()
@@ -71,8 +68,6 @@ def divide_cpus(workers: int, threads: int, cores: int) -> list[list[int]]:
 
 def probe(settings: Settings) -> str:
     """Refuse a machine on which every task would fail, and name its isolation."""
-    from prism.sandbox import open_sandbox
-
     with open_sandbox(1, url=settings.sandbox, preload=()) as sandbox:
         isolation = sandbox.isolation
     if settings.model:

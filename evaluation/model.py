@@ -72,12 +72,11 @@ class Suite(ABC):
     """The order of the columns in tables."""
 
     def __init__(self, data: Path | None, settings: Settings) -> None:
-        self.data = data
         self.settings = settings
 
     @classmethod
-    @abstractmethod
-    def default_solver(cls, settings: Settings) -> str: ...
+    def default_solver(cls, settings: Settings) -> str:
+        return "prism"
 
     @abstractmethod
     def tasks(self, subset: str) -> list[Task]:

@@ -11,6 +11,9 @@ from typing import Any
 
 from evaluation.model import Settings, Suite
 from prism.run.files import file_hash
+from prism.sandbox.resources import cores, memory_bytes
+from skills_kb import Library
+from skills_kb.record import user_record
 
 PACKAGES = ("evaluation", "prism", "profilers", "skills_kb")
 LIBRARIES = ("numpy", "pandas", "scikit-learn", "lightgbm")
@@ -29,9 +32,6 @@ def conditions(settings: Settings, suite: Suite, isolation: str) -> dict[str, An
 
 def installation(settings: Settings) -> dict[str, Any]:
     """What must be the same on every machine of a run."""
-    from skills_kb import Library
-    from skills_kb.record import user_record
-
     return {
         "code": code_version(),
         "skills": Library.load([Path(settings.skills)] if settings.skills else []).digest,
@@ -53,8 +53,6 @@ def code_version() -> str:
 
 
 def hardware() -> dict[str, Any]:
-    from prism.sandbox.resources import cores, memory_bytes
-
     return {
         "platform": platform.platform(),
         "python": platform.python_version(),

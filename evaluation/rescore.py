@@ -8,7 +8,7 @@ from pathlib import Path
 from evaluation import suites
 from evaluation.model import Row, Settings, Suite
 from evaluation.results import MANIFEST, Results
-from evaluation.runner import score_row, score_safely
+from evaluation.runner import score_row
 from profilers.errors import InputError
 
 
@@ -39,4 +39,4 @@ def rescore(
             tasks = [task for task in tasks if task.variant in tried]
         if not tasks:
             raise InputError(f"{folder} has no output for these tasks, such as v2/<task>/prediction.csv.")
-        return [score_row(task, score_safely(suite, task, folder / task.folder)) for task in tasks], suite
+        return [score_row(suite, task, folder / task.folder) for task in tasks], suite

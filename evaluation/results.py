@@ -65,12 +65,11 @@ def open_for_writing(path: Path, conditions: dict[str, Any], record: dict[str, A
     if not (path / MANIFEST).exists() and any(path.glob("[!.]*")):
         raise InputError(f"{path} holds files that `prism-bench run` did not write; name another --out.")
     path.mkdir(parents=True, exist_ok=True)
-    lock = FileLock(path / ".lock", timeout=0)
     try:
-        lock.acquire()
+        held = FileLock(path / ".lock", timeout=0).acquire()
     except Timeout:
         raise InputError(f"another run is writing to {path}.") from None
-    try:
+    with held:
         if not (path / MANIFEST).exists():
             write_json(path / MANIFEST, {"format": FORMAT, "conditions": conditions, **record})
         results = Results.read(path)
@@ -83,8 +82,6 @@ def open_for_writing(path: Path, conditions: dict[str, Any], record: dict[str, A
             raise InputError(f"{path} cannot be resumed: {'; '.join(changed)}. Name another --out.")
         results.keep(results.rows)  # drops a line torn by a crash
         yield results
-    finally:
-        lock.release()
 
 
 def _read_rows(path: Path) -> list[Row]:

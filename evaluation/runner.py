@@ -15,6 +15,7 @@ from evaluation.launch import Delivery, Order
 from evaluation.machines import Machines
 from evaluation.model import Row, Score, Settings, Suite, Task
 from evaluation.results import Results
+from prism.llm.client import read_log
 from prism.run.files import write_bytes
 
 
@@ -36,7 +37,7 @@ def run_tasks(
         shutil.rmtree(output, ignore_errors=True)
         for name, data in delivery.files.items():
             write_bytes(output / name, data)
-        return _result_row(task, score_safely(suite, task, output), delivery) | _usage(output / EXCHANGES)
+        return _result_row(score_row(suite, task, output), delivery) | _usage(output / EXCHANGES)
 
     with ThreadPoolExecutor(machines.slots) as pool:
         try:
@@ -64,14 +65,11 @@ def _attempt(task: Task, settings: Settings, machines: Machines) -> Delivery:
         return Delivery({}, 0.0, f"the task could not be started: {error}")
 
 
-def score_safely(suite: Suite, task: Task, output: Path) -> Score:
+def score_row(suite: Suite, task: Task, output: Path) -> Row:
     try:
-        return suite.score(task, output)
+        score = suite.score(task, output)
     except Exception as error:  # one damaged task must not stop a run
-        return Score(0.0, False, f"scoring failed: {type(error).__name__}: {error}")
-
-
-def score_row(task: Task, score: Score) -> Row:
+        score = Score(0.0, False, f"scoring failed: {type(error).__name__}: {error}")
     return {
         "task": task.name,
         "variant": task.variant,
@@ -84,8 +82,8 @@ def score_row(task: Task, score: Score) -> Row:
     }
 
 
-def _result_row(task: Task, score: Score, delivery: Delivery) -> Row:
-    row = score_row(task, score) | {"seconds": round(delivery.seconds, 2), "error": delivery.error[:500]}
+def _result_row(scored: Row, delivery: Delivery) -> Row:
+    row = scored | {"seconds": round(delivery.seconds, 2), "error": delivery.error[:500]}
     # A solver's marks add fields and never replace the harness's.
     return row | {name: value for name, value in delivery.marks.items() if name not in row}
 
@@ -94,8 +92,6 @@ def _usage(log: Path) -> Row:
     """Counted from the saved exchanges, so that a solver which was stopped still has its tokens."""
     if not log.exists():
         return {}
-    from prism.llm.client import read_log
-
     used = [exchange["usage"] for exchange in read_log(log)]
     return {
         "calls": sum(usage["calls"] for usage in used),

@@ -10,6 +10,7 @@ from evaluation.model import Settings
 from evaluation.solvers import SolverError, option
 from prism.sandbox import Outcome
 from prism.sandbox.capture import Capture
+from prism.sandbox.interpreter import Interpreter
 from prism.sandbox.session import Session
 from profilers.errors import InputError
 
@@ -34,8 +35,6 @@ def check(settings: Settings) -> None:
     if settings.sandbox:
         raise InputError("codeact keeps a Python session, which --sandbox cannot: its calls are stateless.")
     if settings.python:
-        from prism.sandbox.interpreter import Interpreter
-
         Interpreter.find(settings.python)
 
 

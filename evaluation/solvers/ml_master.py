@@ -6,6 +6,8 @@ import io
 import math
 from dataclasses import dataclass, field
 
+import pandas as pd
+
 from evaluation import tables
 from evaluation.attempt import Attempt
 from evaluation.solvers.question import Request, read_question
@@ -117,8 +119,6 @@ def solve(attempt: Attempt) -> None:
 
 def format_fault(prediction: bytes, request: Request) -> str | None:
     """Stands in for MLE-bench's format server. It compares with the test file, never with labels."""
-    import pandas as pd
-
     keys = tables.keys(request.test, request.id)
     try:
         made = pd.read_csv(io.BytesIO(prediction), dtype=str, keep_default_na=False)

@@ -134,9 +134,8 @@ def top(scripts: Sequence[Script]) -> list[Script]:
 def block_in(reply: dict[str, Any], script: Script) -> str | None:
     """The block that a reply quotes, if the script has it word for word."""
     block = reply.get("block")
-    return (
-        block.strip() if isinstance(block, str) and block.strip() and block.strip() in script.code else None
-    )
+    block = block.strip() if isinstance(block, str) else ""
+    return block if block and block in script.code else None
 
 
 def splice(code: str, block: str, new: str) -> str:

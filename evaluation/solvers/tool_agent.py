@@ -14,6 +14,7 @@ from prism.run.files import write_bytes
 TOOL = "python_executor"
 FILE_MEGABYTES = 200
 OUTPUT_CHARACTERS = 20_000
+STATUSES = {"ok": "Finished", "error": "Finished", "timeout": "TimeLimitExceeded"}
 
 
 def solve(attempt: Attempt) -> None:
@@ -57,9 +58,7 @@ def _execute(call: ToolCall, folder: dict[str, bytes | Path], bench: Workbench) 
     saved = "".join(f"\nSaved {name}." for name in result.files)
     return json.dumps(
         {
-            "status": {"ok": "Finished", "error": "Finished", "timeout": "TimeLimitExceeded"}.get(
-                result.status, "Error"
-            ),
+            "status": STATUSES.get(result.status, "Error"),
             "return_code": result.return_code,
             "stdout": clip(result.stdout, OUTPUT_CHARACTERS) + saved,
             "stderr": clip(result.stderr, OUTPUT_CHARACTERS),

@@ -9,6 +9,8 @@ from typing import Any
 from evaluation.model import Score, Settings, Suite, Task
 from evaluation.suites.builtin import builtin_suite
 from evaluation.suites.dare_folder import QUESTIONS, TIME_SERIES, read_questions
+from evaluation.suites.dare_reference import cache_folder, reference_output
+from evaluation.suites.dare_scoring import score_file
 from prism.run.files import file_hash
 from profilers.errors import InputError
 
@@ -41,10 +43,6 @@ class DareBench(Suite):
             raise InputError(f"{data} has no {QUESTIONS}. `prism-bench fetch` downloads the benchmark.")
         self.root = found[0].resolve()
 
-    @classmethod
-    def default_solver(cls, settings: Settings) -> str:
-        return "prism"
-
     def tasks(self, subset: str) -> list[Task]:
         if subset not in (*SUBSETS, "all"):
             raise InputError(f"unknown subset {subset!r}; the subsets are {', '.join(SUBSETS)} and all.")
@@ -71,9 +69,6 @@ class DareBench(Suite):
             return Score(0.0, False, str(error))
 
     def score_file(self, task: Task, prediction: Path) -> Score:
-        from evaluation.suites.dare_reference import reference_output
-        from evaluation.suites.dare_scoring import score_file
-
         folder = self.root / "databases" / task.name
         try:
             spec = json.loads((folder / "verify" / "all_metadata.json").read_bytes())["question"]
@@ -90,6 +85,4 @@ class DareBench(Suite):
         return file_hash(self.root / QUESTIONS)[:16]
 
     def secrets(self) -> list[Path]:
-        from evaluation.suites.dare_reference import cache_folder
-
         return [self.root / "databases", cache_folder()]

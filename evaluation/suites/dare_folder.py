@@ -8,6 +8,7 @@ from profilers.errors import InputError
 
 QUESTIONS = "question_list.json"
 TIME_SERIES = "time_series_analysis"
+TASKS = ("classification", "regression", TIME_SERIES)
 
 
 def read_questions(root: Path) -> list[dict[str, Any]]:
@@ -20,11 +21,7 @@ def read_questions(root: Path) -> list[dict[str, Any]]:
         raise InputError(f"{path} must hold an array of tasks.")
     seen = set()
     for number, entry in enumerate(entries, 1):
-        if not isinstance(entry, dict) or entry.get("task") not in (
-            "classification",
-            "regression",
-            TIME_SERIES,
-        ):
+        if not isinstance(entry, dict) or entry.get("task") not in TASKS:
             raise InputError(
                 f"entry {number} of {path} needs a `task`: classification, regression or {TIME_SERIES}."
             )

@@ -12,14 +12,19 @@ import threading
 import warnings
 from importlib import import_module, metadata
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
+
+import pandas as pd
+from sklearn.compose import make_column_transformer
+from sklearn.impute import SimpleImputer
+from sklearn.multioutput import MultiOutputClassifier
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import OneHotEncoder, StandardScaler
+from threadpoolctl import threadpool_limits
 
 from evaluation import tables
 from prism.run.files import file_hash, write_text
 from skills_kb import storage
-
-if TYPE_CHECKING:
-    import pandas as pd
 
 FORMAT = 1
 MODEL_MODULES = ("linear_model", "tree", "naive_bayes", "svm", "neural_network", "neighbors", "ensemble")
@@ -51,9 +56,6 @@ def _read(path: Path) -> pd.DataFrame:
 
 
 def _predict(train: pd.DataFrame, test: pd.DataFrame, spec: dict[str, Any]) -> pd.DataFrame:
-    import pandas as pd
-    from threadpoolctl import threadpool_limits
-
     targets, features = spec["target"], spec["selected_features"]
     train = train.dropna(subset=targets)
     pipeline = _pipeline(spec)
@@ -66,12 +68,6 @@ def _predict(train: pd.DataFrame, test: pd.DataFrame, spec: dict[str, Any]) -> p
 
 
 def _pipeline(spec: dict[str, Any]) -> Any:
-    from sklearn.compose import make_column_transformer
-    from sklearn.impute import SimpleImputer
-    from sklearn.multioutput import MultiOutputClassifier
-    from sklearn.pipeline import make_pipeline
-    from sklearn.preprocessing import OneHotEncoder, StandardScaler
-
     modules = (import_module(f"sklearn.{name}") for name in MODEL_MODULES)
     home = next((module for module in modules if hasattr(module, spec["model_type"])), None)
     if home is None:

@@ -32,10 +32,6 @@ class RealTasks(Suite):
             raise InputError(f"{data} has no task: none of its folders holds a {SPEC}.")
         self.by_name = {folder.name: read_task(folder) for folder in self.folders}
 
-    @classmethod
-    def default_solver(cls, settings: Settings) -> str:
-        return "prism"
-
     def tasks(self, subset: str) -> list[Task]:
         if subset not in (*self.types, "all"):
             raise InputError(f"unknown subset {subset!r}; the subsets are {', '.join(self.types)} and all.")
@@ -64,15 +60,8 @@ class RealTasks(Suite):
         for row in rows:
             estimate = row.get("estimate") if row.get("estimate_metric") == row.get("metric") else None
             error = _figure(row.get("test_error")) or "failed"
-            table.append(
-                [
-                    row["task"],
-                    row.get("metric", ""),
-                    error,
-                    _figure(estimate),
-                    _figure(row.get("naive_error")),
-                ]
-            )
+            naive = _figure(row.get("naive_error"))
+            table.append([row["task"], row.get("metric", ""), error, _figure(estimate), naive])
         return [align(table, 2), "", "The score is the percentage of the naive error that was removed."]
 
 

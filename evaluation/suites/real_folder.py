@@ -25,7 +25,6 @@ MAIN = "main"
 class RealTask:
     """`brief` and `files` are all that a solver may see. `truth` is for the scorer alone."""
 
-    name: str
     brief: dict[str, Any]
     files: dict[str, Path]
     truth: Path
@@ -88,7 +87,7 @@ def _read(folder: Path) -> RealTask:
         "forecast": forecast,
     }
     names = [train.name, test.name, *(relation["file"] for relation in relations)]
-    return RealTask(folder.name, brief, {name: folder / name for name in names}, truth)
+    return RealTask(brief, {name: folder / name for name in names}, truth)
 
 
 def _task(spec: dict[str, Any], metric: str) -> str:
