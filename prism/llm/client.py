@@ -9,7 +9,8 @@ import re
 import threading
 import time
 from collections.abc import Sequence
-from dataclasses import asdict
+from contextlib import suppress
+from dataclasses import KW_ONLY, asdict, dataclass, field
 from pathlib import Path
 from typing import Any
 
@@ -40,35 +41,25 @@ ABOUT_TOOLS = re.compile(r"\b(tools?|tool_choice|function.calling)\b", re.IGNORE
 SPENT_ON_REASONING = "model output limit was reached"
 
 
+@dataclass(eq=False)
 class Client:
     """`deadline` is on `time.monotonic`; `token_cap` counts prompts and replies; `log` gains a JSON line a
     call. Without an `endpoint`, the environment names one. What a model rejects is learnt from its errors,
     since a name (an Azure deployment's, say) need not reveal the family."""
 
-    def __init__(
-        self,
-        model: str,
-        *,
-        endpoint: Endpoint | None = None,
-        deadline: float | None = None,
-        token_cap: int | None = None,
-        log: Path | None = None,
-        reply_tokens: int = REPLY_TOKENS,
-        reasoning_effort: str | None = None,
-        call_seconds: float = CALL_SECONDS,
-        retries: int = 4,
-        backoff: float = 1.0,
-    ) -> None:
-        self.model = model
-        self.endpoint = endpoint or Endpoint.from_environment()
-        self.deadline = deadline
-        self.token_cap = token_cap
-        self.log = log
-        self.reply_tokens = reply_tokens
-        self.reasoning_effort = reasoning_effort
-        self.call_seconds = call_seconds
-        self.retries = retries
-        self.backoff = backoff
+    model: str
+    _: KW_ONLY
+    endpoint: Endpoint = field(default_factory=Endpoint.from_environment)
+    deadline: float | None = None
+    token_cap: int | None = None
+    log: Path | None = None
+    reply_tokens: int = REPLY_TOKENS
+    reasoning_effort: str | None = None
+    call_seconds: float = CALL_SECONDS
+    retries: int = 4
+    backoff: float = 1.0
+
+    def __post_init__(self) -> None:
         self.usage = Usage()
         self.rejected: set[str] = set()
         self.ceiling = math.inf
@@ -228,8 +219,6 @@ def read_log(path: Path) -> list[dict[str, Any]]:
     """The recorded exchanges, without a line that a kill cut short."""
     exchanges = []
     for line in path.read_bytes().splitlines() if path.exists() else []:
-        try:
+        with suppress(ValueError):
             exchanges.append(json.loads(line))
-        except ValueError:
-            continue
     return exchanges

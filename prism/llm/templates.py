@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import json
 import re
-from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -17,17 +16,14 @@ def fence(text: str, language: str = "python") -> str:
     return f"{ticks}{language}\n{text.strip()}\n{ticks}"
 
 
-@cache
-def environment() -> jinja2.Environment:
-    loaded = jinja2.Environment(
-        loader=jinja2.FileSystemLoader(Path(__file__).with_name("prompts")),
-        undefined=jinja2.StrictUndefined,
-        trim_blocks=True,
-        keep_trailing_newline=True,
-    )
-    loaded.filters.update(fence=fence, json=lambda value: json.dumps(value, ensure_ascii=False))
-    return loaded
+PROMPTS = jinja2.Environment(
+    loader=jinja2.FileSystemLoader(Path(__file__).with_name("prompts")),
+    undefined=jinja2.StrictUndefined,
+    trim_blocks=True,
+    keep_trailing_newline=True,
+)
+PROMPTS.filters.update(fence=fence, json=lambda value: json.dumps(value, ensure_ascii=False))
 
 
 def render(name: str, /, **values: Any) -> str:
-    return environment().get_template(f"{name}.md").render(values).strip()
+    return PROMPTS.get_template(f"{name}.md").render(values).strip()

@@ -31,11 +31,9 @@ def rows(path: Path, *columns: str) -> Iterator[tuple[str, ...]]:
 
 
 def look_up(path: Path, wanted: Container[str], key: str, column: str) -> dict[str, str]:
-    return (
-        {found: value for found, value in rows(path, key, column) if found in wanted and value}
-        if wanted
-        else {}
-    )
+    if not wanted:
+        return {}
+    return {found: value for found, value in rows(path, key, column) if found in wanted and value}
 
 
 def medal_notebooks(export: Path, code: Path, least: str) -> Iterator[tuple[Path, dict[str, str]]]:
@@ -73,12 +71,10 @@ def medal_notebooks(export: Path, code: Path, least: str) -> Iterator[tuple[Path
         folder = code / f"{int(version) // 1_000_000:04d}" / f"{int(version) // 1000 % 1000:03d}"
         file = min(folder.glob(f"{version}.*"), default=folder / f"{version}.ipynb")
         url = f"https://www.kaggle.com/code/{users.get(author)}/{slug}?scriptVersionId={version}"
-        yield (
-            file,
-            {
-                "competition": contests.get(contest.get(version, ""), ""),
-                **sources[version],
-                "url": url if author in users and slug else "",
-                "file": file.relative_to(code).as_posix(),
-            },
-        )
+        source = {
+            "competition": contests.get(contest.get(version, ""), ""),
+            **sources[version],
+            "url": url if author in users and slug else "",
+            "file": file.relative_to(code).as_posix(),
+        }
+        yield file, source

@@ -73,9 +73,8 @@ def notebook_cells(text: str) -> list[tuple[int, str, str]]:
     try:
         book = json.loads(text)
         about = book.get("metadata") or {}
-        language = (about.get("kernelspec") or {}).get("language") or (about.get("language_info") or {}).get(
-            "name"
-        )
+        kernel, info = about.get("kernelspec") or {}, about.get("language_info") or {}
+        language = kernel.get("language") or info.get("name")
         if language and "python" not in language.lower():
             raise Unreadable("not Python")
         cells = (
@@ -93,8 +92,7 @@ def notebook_cells(text: str) -> list[tuple[int, str, str]]:
 
 def parse_cell(source: str) -> ast.Module:
     """Parse as written; failing that, with IPython's own lines blanked."""
-    with warnings.catch_warnings():
-        warnings.simplefilter("ignore")
+    with warnings.catch_warnings(action="ignore"):
         try:
             return ast.parse(source)
         except SyntaxError:

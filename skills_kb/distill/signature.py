@@ -10,18 +10,17 @@ from typing import NamedTuple
 
 from skills_kb.errors import SkillError
 
-ARITHMETIC: dict[type, str] = {ast.Add: "+", ast.Sub: "-", ast.Mult: "*", ast.Div: "/"}
-COMPARISONS: dict[type, str] = {
+OPERATORS: dict[type, str] = {
+    ast.Add: "+",
+    ast.Sub: "-",
+    ast.Mult: "*",
+    ast.Div: "/",
     ast.Eq: "==",
     ast.NotEq: "!=",
     ast.Lt: "<",
     ast.LtE: "<",
     ast.Gt: ">",
     ast.GtE: ">",
-}
-OPERATORS: dict[type, str] = {
-    **ARITHMETIC,
-    **COMPARISONS,
     ast.FloorDiv: "//",
     ast.Mod: "%",
     ast.Pow: "**",

@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-from functools import cache
-
 from skills_kb.distill.notebook import Passage
 from skills_kb.distill.signature import Signature
 
@@ -30,13 +28,9 @@ SIGNS: tuple[tuple[str | None, str], ...] = (
     ("clean", "fillna(),dropna(),interpolate(),*Imputer(),*Scaler(),clip(),to_numeric() | replace() nan"),
     ("features", "assign() | df*,*_df,train*,data*,x op:/,op:*,op:-,apply(),map() !print() !shape"),
 )
-
-
-@cache
-def signs() -> list[tuple[str | None, Signature]]:
-    return [(stage, Signature(text)) for stage, text in SIGNS]
+SIGNATURES = [(stage, Signature(text)) for stage, text in SIGNS]
 
 
 def stage_of(passage: Passage) -> str | None:
-    found = (stage for stage, sign in signs() if sign.find(passage.statements, passage.facts) is not None)
+    found = (stage for stage, sign in SIGNATURES if sign.find(passage.statements, passage.facts) is not None)
     return next(found, None)
