@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from contextlib import suppress
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import TYPE_CHECKING
 
 import pandas as pd
@@ -45,6 +46,22 @@ class Tables:
     test: Table | None
     submission: Submission | None = None
 
+    @cached_property
+    def test_numbers(self) -> dict[str, pd.Series]:
+        """As numbers, the test columns that were kept as text but hold numbers in both tables."""
+        train, (test, form, *_), numbers = self.train.frame, self.test or Table(pd.DataFrame()), {}
+        for name, values in test.items():
+            if name in train and train[name].dtype.kind in "if" and values.dtype.kind == "O":
+                plain = not values.str.contains("[._]" if form.decimal == "," else "_").any()
+                values = values.mask(values.isin(MISSING_WORDS)).str.replace(form.decimal, ".")
+                with suppress(ValueError):
+                    numbers |= {name: values.astype("float64")} if plain else {}
+        return numbers
+
+
+def replaced(frame: pd.DataFrame, columns: dict[str, pd.Series]) -> pd.DataFrame:
+    return pd.DataFrame({name: columns.get(name, values) for name, values in frame.items()}, copy=False)
+
 
 def uses_time(settings: Settings) -> bool:
     return settings.task == "forecasting" or any(
@@ -62,15 +79,8 @@ def read_sources(
     schema = stated_schema(settings)
     training = read_source(train, schema)
     schema = with_training_file(schema, train, training)
-    named = (
-        *settings.target,
-        *settings.drop,
-        *settings.entity,
-        settings.group,
-        settings.weight,
-        settings.time,
-    )
-    require_columns(filter(None, named), training.frame.columns)
+    named = (*settings.target, *settings.drop, *settings.entity)
+    require_columns(filter(None, (*named, settings.group, settings.weight, settings.time)), training.frame)
     if test is None:
         return Tables(schema, training, None)
     # The profile has yet to choose the keys, so whatever might be one keeps its spelling.
@@ -79,9 +89,8 @@ def read_sources(
     require_columns(filter(None, [settings.id]), rows.frame.columns, "the table to predict")
     if rows.frame.empty:
         raise InputError("The table to predict has no rows.")
-    return Tables(
-        replace(schema, rows_file=rows.format), training, rows, competition and competition.submission
-    )
+    submission = competition.submission if competition else None
+    return Tables(replace(schema, rows_file=rows.format), training, rows, submission)
 
 
 def measurements(train: pd.DataFrame) -> set[str]:
@@ -91,17 +100,6 @@ def measurements(train: pd.DataFrame) -> set[str]:
         name for name in numbers if name == train.columns[0] or is_key_name(name) or is_subject_name(name)
     )
     return numbers - {name for name in named if (train[name].dropna() % 1 == 0).all()}
-
-
-def comparable(test: Table, train: pd.DataFrame) -> pd.DataFrame:
-    """The test table with numbers in those columns that hold numbers in the training table."""
-    frame = test.frame.copy(deep=False)
-    for name, values in test.frame.items():
-        if name in train and train[name].dtype.kind in "if" and values.dtype.kind == "O":
-            values = values.mask(values.isin(MISSING_WORDS)).str.replace(test.format.decimal, ".")
-            with suppress(ValueError):
-                frame[name] = values.astype("float64")
-    return frame
 
 
 def profile_of(tables: Tables, settings: Settings) -> tuple[Profile, Timeline | None]:
@@ -120,7 +118,9 @@ def profile_of(tables: Tables, settings: Settings) -> tuple[Profile, Timeline | 
         seed=settings.seed,
         decimals=(train.format.decimal, (test or train).format.decimal),
     )
-    rows = test and comparable(test, train.frame).drop(columns=list(settings.target), errors="ignore")
+    rows = test and replaced(test.frame, tables.test_numbers).drop(
+        columns=list(settings.target), errors="ignore"
+    )
     if uses_time(settings):
         from prism.data.timeline import profile_in_time
 
@@ -167,10 +167,11 @@ def profile_tables(run: RunContext, tables: Tables) -> Dataset:
     rows = X_new = None
     if test:
         require_all([*schema.keys, *X], test.frame)
-        rows, X_new, warnings = typed_rows(test, schema)
-        rows = rows.drop(columns=features).copy()
-        for name in schema.keys:
-            rows[name] = tidy_column(rows[name], verbatim=True)
+        keys_spelled = {name: tidy_column(test.frame[name], verbatim=True) for name in schema.keys}
+        rows = replaced(test.frame, keys_spelled).drop(columns=features).copy()
+        numeric = {spec["name"] for spec in schema.columns if spec["kind"] == "numeric"}
+        numbers = {name: values for name, values in tables.test_numbers.items() if name in numeric}
+        _, X_new, warnings = typed_rows(test := test._replace(frame=replaced(test.frame, numbers)), schema)
         for message in warnings:
             run.warn(message)
     schema = replace(schema, irregular=irregular_columns(schema, [train, *filter(None, [test])]))

@@ -55,7 +55,7 @@ class Schema:
 
     def to_dict(self) -> dict[str, Any]:
         """The `layout` of run.json."""
-        layout = {
+        layout: dict[str, Any] = {
             name: list(value) if type(value) is tuple else value for name, value in asdict(self).items()
         }
         for name in ("training_file", "rows_file"):

@@ -37,7 +37,7 @@ def call(start: str, arguments: str) -> list[str]:
 
 
 def readers(
-    schema: Schema, training: list[str | Name], rows: list[str | Name], blank_cells: bool = False
+    schema: Schema, training: Sequence[str | Name], rows: Sequence[str | Name], blank_cells: bool = False
 ) -> list[str]:
     """`training` and `rows` name the columns that stay text in each file."""
     forms = (schema.training_file, schema.rows_file or schema.training_file)
@@ -114,10 +114,11 @@ def csv_lines(form: FileFormat) -> Iterator[str]:
         header = f"skiprows={form.header_row}"
     yield 'blanks = {name: [""] if name in text else ["", *MISSING_WORDS] for name in names}'
     blank_rows = ", skip_blank_lines=False" * ("one_column" in quirks)
-    yield "how = dict(dtype=dict.fromkeys(text, str), keep_default_na=False, low_memory=False)"
+    plain = "keep_default_na=False, index_col=False, low_memory=False"
+    yield f"how = dict(dtype=dict.fromkeys(text, str), {plain})"
     # From pandas 3.1 on, floats are always exact and the option is deprecated.
     exact = 'float_precision="round_trip" if pd.__version__ < "3.1" else None'
-    yield from call("how |= dict", f"{header}{blank_rows}, index_col=False, {exact}")
+    yield from call("how |= dict", f"{header}{blank_rows}, {exact}")
     yield f"table = pd.read_csv({source}, names=names, na_values=blanks, **how{more})"
     if "line_breaks" in quirks:
         yield r'table = table.replace(r"\r\n?", "\n", regex=True)'

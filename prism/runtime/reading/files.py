@@ -139,7 +139,8 @@ def read_text_format(path: Path, verbatim: Verbatim, options: Mapping[str, Any],
             f"Read {path.name} as {encoding}, since it is not UTF-8. If letters look wrong, give --encoding."
         )
         table = table._replace(warnings=(warning,))
-    return table.having(
-        misnamed=SUFFIXES.get(path.suffix.lower()) != form.compression,
-        archive=form.compression == "zip" and len(zipfile.ZipFile(path).namelist()) > 1,
-    )
+    archive = False
+    if form.compression == "zip":
+        with zipfile.ZipFile(path) as file:
+            archive = len(file.namelist()) > 1
+    return table.having(misnamed=SUFFIXES.get(path.suffix.lower()) != form.compression, archive=archive)
