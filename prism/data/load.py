@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from contextlib import suppress
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import TYPE_CHECKING
 
 import pandas as pd
@@ -49,6 +50,22 @@ class Tables:
     test: Table | None
     submission: Submission | None = None
 
+    @cached_property
+    def test_numbers(self) -> dict[str, pd.Series]:
+        """As numbers, the test columns that were kept as text but hold numbers in both tables."""
+        train, (test, form, *_), numbers = self.train.frame, self.test or Table(pd.DataFrame()), {}
+        for name, values in test.items():
+            if name in train and train[name].dtype.kind in "if" and values.dtype.kind == "O":
+                plain = not values.str.contains("[._]" if form.decimal == "," else "_").any()
+                values = values.mask(values.isin(MISSING_WORDS)).str.replace(form.decimal, ".")
+                with suppress(ValueError):
+                    numbers |= {name: values.astype("float64")} if plain else {}
+        return numbers
+
+
+def replaced(frame: pd.DataFrame, columns: dict[str, pd.Series]) -> pd.DataFrame:
+    return pd.DataFrame({name: columns.get(name, values) for name, values in frame.items()}, copy=False)
+
 
 def uses_time(settings: Settings) -> bool:
     return settings.task == "forecasting" or any(
@@ -66,15 +83,8 @@ def read_sources(
     schema = stated_schema(settings)
     training = read_source(train, schema)
     schema = with_training_file(schema, train, training)
-    named = (
-        *settings.target,
-        *settings.drop,
-        *settings.entity,
-        settings.group,
-        settings.weight,
-        settings.time,
-    )
-    require_columns(filter(None, named), training.frame.columns)
+    named = (*settings.target, *settings.drop, *settings.entity)
+    require_columns(filter(None, (*named, settings.group, settings.weight, settings.time)), training.frame)
     if test is None:
         return Tables(schema, training, None)
     # The profile has yet to choose the keys, so whatever might be one keeps its spelling.
@@ -83,9 +93,8 @@ def read_sources(
     require_columns(filter(None, [settings.id]), rows.frame.columns, "the table to predict")
     if rows.frame.empty:
         raise InputError("The table to predict has no rows.")
-    return Tables(
-        replace(schema, rows_file=rows.format), training, rows, competition and competition.submission
-    )
+    submission = competition.submission if competition else None
+    return Tables(replace(schema, rows_file=rows.format), training, rows, submission)
 
 
 def measurements(train: pd.DataFrame) -> set[str]:
@@ -95,17 +104,6 @@ def measurements(train: pd.DataFrame) -> set[str]:
         name for name in numbers if name == train.columns[0] or is_key_name(name) or is_subject_name(name)
     )
     return numbers - {name for name in named if (train[name].dropna() % 1 == 0).all()}
-
-
-def comparable(test: Table, train: pd.DataFrame) -> pd.DataFrame:
-    """The test table with numbers in those columns that hold numbers in the training table."""
-    frame = test.frame.copy(deep=False)
-    for name, values in test.frame.items():
-        if name in train and train[name].dtype.kind in "if" and values.dtype.kind == "O":
-            values = values.mask(values.isin(MISSING_WORDS)).str.replace(test.format.decimal, ".")
-            with suppress(ValueError):
-                frame[name] = values.astype("float64")
-    return frame
 
 
 def profile_of(tables: Tables, settings: Settings) -> tuple[Profile, Timeline | None]:
@@ -124,7 +122,9 @@ def profile_of(tables: Tables, settings: Settings) -> tuple[Profile, Timeline | 
         seed=settings.seed,
         decimals=(train.format.decimal, (test or train).format.decimal),
     )
-    rows = test and comparable(test, train.frame).drop(columns=list(settings.target), errors="ignore")
+    rows = test and replaced(test.frame, tables.test_numbers).drop(
+        columns=list(settings.target), errors="ignore"
+    )
     if uses_time(settings):
         from prism.data.timeline import profile_in_time
 
@@ -155,8 +155,12 @@ def profile_tables(run: RunContext, tables: Tables, *, compare: bool = True) -> 
         submission=submission.layout if submission else None,
     )
     past = typed_training(timeline.history if timeline else train.frame, schema, train.format.decimal)
+    as_read = test.frame if test else None
     if test:
         require_all([*schema.keys, *past.X], test.frame)
+        numeric = {spec["name"] for spec in schema.columns if spec["kind"] == "numeric"}
+        numbers = {name: values for name, values in tables.test_numbers.items() if name in numeric}
+        test = test._replace(frame=replaced(test.frame, numbers))
     new = typed_rows(test, schema) if test else None
     valid = None if run.valid is None else read_validation(run.valid, schema)
 
@@ -183,10 +187,10 @@ def profile_tables(run: RunContext, tables: Tables, *, compare: bool = True) -> 
     schema = replace(schema, irregular=irregular_columns(schema, [train, *filter(None, [test])]))
     # Letting go of the features as they were read halves the memory of a large table.
     typed = [name for name in names if name not in schema.keys]
-    table, rows = past.table.drop(columns=typed).copy(), new and new.table.drop(columns=typed).copy()
-    if rows is not None:
-        for name in schema.keys:
-            rows[name] = tidy_column(rows[name], verbatim=True)
+    table, rows = past.table.drop(columns=typed).copy(), None
+    if as_read is not None:
+        keys = {name: tidy_column(as_read[name], verbatim=True) for name in schema.keys}
+        rows = replaced(as_read, keys).drop(columns=typed).copy()
     valid = valid and valid._replace(X=valid.X[names])
     return Dataset(
         schema, profile, timeline, table, past.X[names], rows, new and new.X[names], structure, valid
