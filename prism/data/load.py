@@ -49,7 +49,8 @@ class Tables:
     @cached_property
     def test_numbers(self) -> dict[str, pd.Series]:
         """As numbers, the test columns that were kept as text but hold numbers in both tables."""
-        train, (test, form, *_), numbers = self.train.frame, self.test or Table(pd.DataFrame()), {}
+        train, (test, form, *_) = self.train.frame, self.test or Table(pd.DataFrame())
+        numbers: dict[str, pd.Series] = {}
         for name, values in test.items():
             if name in train and train[name].dtype.kind in "if" and values.dtype.kind == "O":
                 plain = not values.str.contains("[._]" if form.decimal == "," else "_").any()

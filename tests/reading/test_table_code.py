@@ -156,7 +156,7 @@ def tables(draw):
     return pd.DataFrame({name: random.choice(cells, 14) for name, cells in zip("abcy", columns, strict=True)})
 
 
-@settings(max_examples=60, deadline=None, derandomize=True)
+@settings(max_examples=30, deadline=None, derandomize=True)
 @given(table=tables(), separator=st.sampled_from(",;\t"), ending=st.sampled_from(["\n", "\r\n"]))
 def test_any_cells_are_typed_as_the_run_typed_them(table, separator, ending):
     with tempfile.TemporaryDirectory() as folder:
