@@ -98,7 +98,7 @@ def test_every_forecaster_answers_odd_requests_sensibly(tmp_path, library):
 def test_resampling(tmp_path, rule, rows, first):
     train = pd.DataFrame({"period": pd.date_range("2021-01-01", periods=90 * 48, freq="30min"), "sales": 1.0})
     found = intake(tmp_path, train, resample=rule, horizon=1)
-    y = found.data.training(found.task)[1]
+    y = found.data.training(found.task.target)[1]
     assert (len(y), y[0]) == (rows, first)
 
 
