@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from evaluation.model import Settings
-from prism.run.files import write_bytes, write_json
+from skills_kb.files import write_bytes, write_json
 
 if TYPE_CHECKING:
     from prism.llm.client import Client

@@ -15,7 +15,7 @@ from typer import Argument, Option
 from evaluation.model import Settings
 from prism.cli.errors import fail, run_app
 from prism.cli.options import DayFirst
-from prism.run.files import write_text
+from skills_kb.files import write_text
 
 app = typer.Typer(
     help="Run, score and compare data-science agents on benchmarks.",

@@ -10,9 +10,9 @@ from pathlib import Path
 from typing import Any
 
 from evaluation.model import Settings, Suite
-from prism.run.files import file_hash
 from prism.sandbox.resources import cores, memory_bytes
 from skills_kb import Library
+from skills_kb.files import file_hash
 from skills_kb.record import user_record
 
 PACKAGES = ("evaluation", "prism", "profilers", "skills_kb")

@@ -13,8 +13,8 @@ from typing import Any
 from filelock import FileLock, Timeout
 
 from evaluation.model import Row
-from prism.run.files import write_json, write_text
 from profilers.errors import InputError
+from skills_kb.files import write_json, write_text
 
 FORMAT = 1
 MANIFEST = "bench.json"

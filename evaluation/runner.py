@@ -16,7 +16,7 @@ from evaluation.machines import Machines
 from evaluation.model import Row, Score, Settings, Suite, Task
 from evaluation.results import Results
 from prism.llm.client import read_log
-from prism.run.files import write_bytes
+from skills_kb.files import write_bytes
 
 
 def run_tasks(

@@ -10,12 +10,12 @@ import pandas as pd
 
 from prism.export.solution import SOLUTIONS, Fits, Solution
 from prism.run.context import Source, may_run_untrusted, not_isolated
-from prism.run.files import file_hash
 from prism.run.folder import FIT, SCRIPT
 from prism.run.record import read_record
 from prism.sandbox import open_sandbox
 from prism.trials.jobs import JobFailed
 from profilers.errors import InputError
+from skills_kb.files import file_hash
 
 
 def predict_rows(

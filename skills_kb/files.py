@@ -1,12 +1,15 @@
-"""Atomic writes: a reader sees the old file or the new one, never a part."""
+"""Files, for every package. Writes are atomic: a reader sees the old file or the new one, never a part."""
 
 from __future__ import annotations
 
+import hashlib
+import json
 import os
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
+from typing import Any
 
 
 @contextmanager
@@ -15,7 +18,7 @@ def atomic(path: Path) -> Iterator[Path]:
 
     It ends as `path` does, since writers such as pandas choose the format and the compression by the ending.
     """
-    draft = path.with_name(f".{os.getpid()}-{threading.get_ident()}-{path.name}")
+    draft = path.with_name(f".partial-{os.getpid()}-{threading.get_ident()}-{path.name}")
     try:
         path.parent.mkdir(parents=True, exist_ok=True)
         yield draft
@@ -34,3 +37,12 @@ def write_bytes(path: Path, data: bytes) -> None:
 
 def write_text(path: Path, text: str) -> None:
     write_bytes(path, text.encode())
+
+
+def write_json(path: Path, value: Any) -> None:
+    write_text(path, json.dumps(value, indent=1, ensure_ascii=False) + "\n")
+
+
+def file_hash(path: Path) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()

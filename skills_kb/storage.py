@@ -41,21 +41,10 @@ def fingerprint(*texts: str) -> str:
 
 def decoded(data: bytes) -> str:
     """Text as editors save it: UTF-8, UTF-16 with its mark, or Windows' Western code page."""
-    from charset_normalizer import from_bytes
+    import chardet
 
-    # Judging how tidy the text looks would misread UTF-8 that is rich in symbols. Shown one character and
-    # with no limit, the library takes the first of these encodings in which all the bytes are valid.
-    found = from_bytes(
-        data,
-        steps=1,
-        chunk_size=1,
-        threshold=float("inf"),
-        cp_isolation=["utf_8", "utf_16", "cp1252"],
-        preemptive_behaviour=False,
-    ).best()
-    if found is None:
-        raise ValueError("it is not text in UTF-8, UTF-16 or Windows-1252")
-    return str(found)
+    found = chardet.detect(data, include_encodings=["utf-8", "utf-8-sig", "utf-16", "cp1252"])
+    return data.decode(found["encoding"] or "utf-8")
 
 
 def read_text(path: Path) -> str:

@@ -61,7 +61,7 @@ def distributions(module, declared):
 def test_the_declared_distributions_are_those_imported():
     declared = names([*REQUIRED, *EXTRAS]) - {PYPROJECT["project"]["name"]}
     files = [path for package in PACKAGES for path in (ROOT / package).rglob("*.py")]
-    skipped = {*PACKAGES, *sys.stdlib_module_names, *INSTALLED_ELSEWHERE}
+    skipped = {*PACKAGES, "skill_helpers", *sys.stdlib_module_names, *INSTALLED_ELSEWHERE}
     modules = {module for path in files for module in imported_modules(path)}
     outside = [module for module in modules if module.partition(".")[0] not in skipped]
     assert {name for module in outside for name in distributions(module, declared)} == declared

@@ -9,7 +9,7 @@ from evaluation import tables
 from evaluation.attempt import Attempt
 from evaluation.solvers import targets
 from evaluation.solvers.brief import read_request
-from prism.run.files import write_text
+from skills_kb.files import write_text
 
 
 def solve(attempt: Attempt) -> None:

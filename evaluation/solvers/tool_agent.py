@@ -9,7 +9,7 @@ from typing import Any
 from evaluation.attempt import Attempt
 from evaluation.solvers.workbench import PREDICTION, Workbench, clip
 from prism.llm.reply import ToolCall
-from prism.run.files import write_bytes
+from skills_kb.files import write_bytes
 
 TOOL = "python_executor"
 FILE_MEGABYTES = 200

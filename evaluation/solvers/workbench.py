@@ -19,8 +19,8 @@ from evaluation.solvers import option
 from evaluation.solvers.question import read_question
 from prism.llm.errors import Exhausted, OutOfTime, Refused
 from prism.llm.parsing import code_in, json_in
-from prism.run.files import write_bytes, write_text
 from prism.sandbox.scripts import ScriptResult, run_script
+from skills_kb.files import write_bytes, write_text
 
 PREDICTION = "prediction.csv"
 SCORE_LINE = re.compile(r"VALIDATION SCORE:\s*(-?\d+\.?\d*(?:[eE][-+]?\d+)?)")

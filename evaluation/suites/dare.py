@@ -11,8 +11,8 @@ from evaluation.suites.builtin import builtin_suite
 from evaluation.suites.dare_folder import QUESTIONS, TIME_SERIES, read_questions
 from evaluation.suites.dare_reference import cache_folder, reference_output
 from evaluation.suites.dare_scoring import score_file
-from prism.run.files import file_hash
 from profilers.errors import InputError
+from skills_kb.files import file_hash
 
 SUBSETS = ("mm", "if", "xf", "cf")
 # (the entry's task, the version of its question) -> (variant, type)

@@ -23,8 +23,8 @@ from sklearn.preprocessing import OneHotEncoder, StandardScaler
 from threadpoolctl import threadpool_limits
 
 from evaluation import tables
-from prism.run.files import file_hash, write_text
 from skills_kb import storage
+from skills_kb.files import file_hash, write_text
 
 FORMAT = 1
 MODEL_MODULES = ("linear_model", "tree", "naive_bayes", "svm", "neural_network", "neighbors", "ensemble")

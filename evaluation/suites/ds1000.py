@@ -14,10 +14,10 @@ from pathlib import Path
 from evaluation.attempt import ANSWER
 from evaluation.model import Row, Score, Settings, Suite, Task
 from prism.run.context import may_run_untrusted, not_isolated
-from prism.run.files import file_hash
 from prism.sandbox import Job, Outcome, Sandbox, open_sandbox
 from prism.sandbox.resources import cores
 from profilers.errors import InputError
+from skills_kb.files import file_hash
 
 SECONDS = 120.0
 # No submodule of scikit-learn, nor seaborn: an answer that forgets to import one fails upstream.

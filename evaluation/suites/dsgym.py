@@ -13,8 +13,8 @@ from typing import Any
 from evaluation.attempt import ANSWER
 from evaluation.model import Row, Score, Settings, Suite, Task
 from evaluation.suites.dsgym_metrics import exact_match, list_match, same_text
-from prism.run.files import file_hash
 from profilers.errors import InputError
+from skills_kb.files import file_hash
 
 
 @dataclass(frozen=True)

@@ -13,8 +13,8 @@ import pandas as pd
 
 from evaluation.suites.dare_folder import QUESTIONS, TIME_SERIES, is_folder_name, read_questions
 from evaluation.tables import ID
-from prism.run.files import write_json, write_text
 from profilers.errors import InputError
+from skills_kb.files import write_json, write_text
 
 FEWEST_ROWS = 10
 MOST_CATEGORIES = 50

@@ -13,8 +13,8 @@ from evaluation.suites.real_folder import ENDINGS, SPEC, read_task
 from evaluation.suites.real_metrics import PROBABILITY_METRICS
 from evaluation.suites.real_scoring import score_output
 from evaluation.summary import align
-from prism.run.files import file_hash
 from profilers.errors import InputError
+from skills_kb.files import file_hash
 
 
 class RealTasks(Suite):

@@ -116,8 +116,8 @@ def write_skills(distiller: Distiller, writer: Writer, limit: int) -> str | None
 
 
 def report(distiller: Distiller, folder: Path) -> None:
-    from prism.run.files import write_text
     from skills_kb.distill.distiller import drafts_page
+    from skills_kb.files import write_text
 
     seen, drafts = distiller.recognised(), distiller.drafts()
     print(f"Evidence: {seen.total()} sightings of {len(seen)} skills")

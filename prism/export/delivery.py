@@ -16,12 +16,12 @@ from prism.export.predictor import Predictor
 from prism.export.solution import Solution
 from prism.run.clock import COMBINE_SECONDS
 from prism.run.context import RunContext
-from prism.run.files import write_bytes, write_text
 from prism.run.folder import FIT, PREDICTION, SCRIPT
 from prism.runtime.ensembles import Constant
 from prism.runtime.reading import write_table
 from prism.trials.jobs import JobFailed
 from prism.validation.task import Task
+from skills_kb.files import write_bytes, write_text
 
 
 class Delivered(NamedTuple):

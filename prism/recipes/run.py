@@ -20,7 +20,6 @@ from prism.recipes.script import pinned_blocks, recipe_script
 from prism.report.record import target_record
 from prism.run import folder
 from prism.run.context import RunContext
-from prism.run.files import write_bytes, write_text
 from prism.run.record import base_record, write_record
 from prism.runtime.reading import write_table
 from prism.trials.jobs import JobFailed
@@ -30,6 +29,7 @@ from profilers.batches import expectations
 from profilers.errors import InputError
 from profilers.names import require_columns
 from profilers.parsing import typed_frame
+from skills_kb.files import write_bytes, write_text
 
 SAVED_FIT = "recipe.pickle"
 SHOWN_DOUBTS = 8

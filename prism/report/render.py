@@ -12,9 +12,9 @@ from jinja2 import Environment, FileSystemLoader, StrictUndefined
 
 from prism.report.content import page_content
 from prism.report.scales import beside, figure
-from prism.run.files import write_text
 from prism.run.folder import OUTPUTS, REPORT, SCRIPT
 from prism.run.record import read_record
+from skills_kb.files import write_text
 
 PYTHON_TOKEN = re.compile(
     r"(?P<comment>#.*)"

@@ -13,9 +13,9 @@ from typing import Any
 
 from filelock import FileLock, Timeout
 
-from prism.run.files import write_json
 from prism.run.settings import Settings
 from profilers.errors import InputError
+from skills_kb.files import write_json
 
 PREDICTION = "prediction.csv"
 INTERVALS = "intervals.csv"

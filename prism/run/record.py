@@ -11,9 +11,9 @@ from pathlib import Path
 from typing import Any
 
 from prism.run.context import RunContext, Source
-from prism.run.files import file_hash, write_json
 from prism.run.folder import RECORD
 from profilers.errors import InputError
+from skills_kb.files import file_hash, write_json
 
 FORMAT = 1
 # A saved fit is loaded only by the versions of these that wrote it.

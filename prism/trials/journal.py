@@ -12,9 +12,9 @@ from typing import Any
 
 import numpy as np
 
-from prism.run.files import write_bytes
 from prism.trials.pipeline import Block, Pipeline, digest
 from prism.validation.task import Task
+from skills_kb.files import write_bytes
 
 
 @dataclass(frozen=True)

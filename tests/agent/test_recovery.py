@@ -11,7 +11,7 @@ import typer
 
 import prism as api
 from prism.cli.errors import run_app
-from prism.run.files import write_text
+from skills_kb.files import write_text
 from tests.agent.parts import PRISM, houses, prism
 
 

@@ -18,13 +18,13 @@ from prism.llm.errors import Exhausted, LLMError, OutOfTime, Refused
 from prism.llm.reply import Usage
 from prism.llm.shelf import Shelf
 from prism.llm.templates import render
-from prism.run.files import write_text
 from prism.run.folder import EXCHANGES, STATE
 from prism.run.settings import Settings
 from prism.trials.journal import Proposal, Trial
 from prism.trials.pipeline import Block, Pipeline
 from prism.validation.task import Task
 from profilers.model import Profile
+from skills_kb.files import write_text
 
 T = TypeVar("T")
 READINGS = Path(STATE, "llm-profile.json")

@@ -11,9 +11,9 @@ from prism.authors.llm.claims import CHECKS, listed, verified
 from prism.authors.llm.facts import Facts, shortened
 from prism.llm.conversation import Unusable
 from prism.llm.parsing import json_in
-from prism.run.files import write_json
 from prism.validation.task import Task
 from profilers.model import Profile
+from skills_kb.files import write_json
 
 FORMAT = 1
 MOST_IDEAS, MOST_CLAIMS = 5, 12

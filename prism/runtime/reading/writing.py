@@ -2,20 +2,19 @@
 
 from __future__ import annotations
 
-import os
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 
+from skills_kb.files import atomic
+
 
 def write_table(frame: pd.DataFrame, path: str | Path) -> None:
     """Write atomically, as the extension says: Parquet, xlsx, JSON Lines, TSV, otherwise UTF-8 CSV."""
     path = Path(path)
-    path.parent.mkdir(parents=True, exist_ok=True)
-    partial = path.with_name(f".partial-{os.getpid()}-{path.name}")
     suffix = Path(path.name.lower().removesuffix(".gz")).suffix
-    try:
+    with atomic(path) as partial:
         if suffix == ".parquet":
             frame.to_parquet(partial, index=False)
         elif suffix == ".xlsx":
@@ -29,11 +28,6 @@ def write_table(frame: pd.DataFrame, path: str | Path) -> None:
             frame.to_json(partial, orient="records", lines=True, date_format="iso", double_precision=15)
         else:
             frame.to_csv(partial, index=False, sep="\t" if suffix == ".tsv" else ",", lineterminator="\n")
-        partial.replace(path)
-    except OSError as error:
-        raise OSError(error.errno, error.strerror, str(path)) from error
-    finally:
-        partial.unlink(missing_ok=True)
 
 
 def as_submission(
