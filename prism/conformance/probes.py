@@ -8,6 +8,7 @@ import warnings
 from collections import UserDict
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from dataclasses import replace
 from functools import partial
 from typing import Any, cast
 
@@ -151,7 +152,7 @@ def check_traits(block: CheckedBuild, case: Case, skill: dict[str, Any]) -> None
         if hasattr(model, "fit") or not hasattr(model, "forecast"):
             raise Breach("it declares one-series, so its object must have forecast(t, y, ahead) and no fit")
     if skill["threaded"]:
-        watched = block._replace(build=lambda ctx: block.build(cast(dict, Watched(ctx))))
+        watched = replace(block, build=lambda ctx: block.build(cast(dict, Watched(ctx))))
         try:
             fit_block(watched, case)(np.arange(len(case.future)))
         except Exception:  # It may need a real dictionary. If it fails with one too, other checks say so.
@@ -249,7 +250,7 @@ def probe(skill: dict[str, Any]) -> dict[str, Any]:
     for turn, variant in enumerate(skill["variants"]):
         case = cases[turn % len(cases)]
         with noting(faults, f"variant {variant} on {case.title}"):
-            fit_block(block._replace(params=variant | fixed), case)(np.arange(len(case.future)))
+            fit_block(replace(block, params=variant | fixed), case)(np.arange(len(case.future)))
     if block.stage in ("rows", "clean", "features"):
         with noting(faults, "random targets"):
             check_leak(block, noise_case(skill))

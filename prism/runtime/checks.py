@@ -2,7 +2,8 @@
 
 import traceback
 from collections.abc import Callable, Sequence
-from typing import Any, NamedTuple
+from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -12,7 +13,8 @@ from prism.runtime.postprocess import Adjustment
 from prism.runtime.steps import Chain
 
 
-class CheckedBuild(NamedTuple):
+@dataclass(frozen=True)
+class CheckedBuild:
     """A block's `build`, for blocks whose results are checked."""
 
     stage: str

@@ -17,7 +17,8 @@ class Training(NamedTuple):
 def take(data: Training, rows: np.ndarray) -> Training:
     """The training rows at these positions."""
     X, *arrays = data
-    return Training(X.iloc[rows].reset_index(drop=True), *(a if a is None else a[rows] for a in arrays))
+    taken = [X.iloc[rows].reset_index(drop=True), *(a if a is None else a[rows] for a in arrays)]
+    return Training(*taken)
 
 
 class Step:
