@@ -17,7 +17,7 @@ class Training(NamedTuple):
 def take(data: Training, rows: np.ndarray) -> Training:
     """The training rows at these positions."""
     X, *arrays = data
-    taken = [X.iloc[rows].reset_index(drop=True), *(a if a is None else a[rows] for a in arrays)]
+    taken: list[Any] = [X.iloc[rows].reset_index(drop=True), *(a if a is None else a[rows] for a in arrays)]
     return Training(*taken)
 
 

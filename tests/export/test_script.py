@@ -107,7 +107,7 @@ def mixed(tmp_path_factory, sandbox, library):
         members = (
             Member(pipeline(library, *blocks, "lightgbm"), 0.5),
             Member(pipeline(library, UNRULY, "regularised-linear"), 0.3, rows=150),
-            Member(pipeline(library, UNRULY, "extra-trees"), 0.2, threads=2),
+            Member(pipeline(library, UNRULY, "lightgbm"), 0.2, threads=2),
         )
         adjustment = Block(
             "postprocess",

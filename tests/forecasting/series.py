@@ -46,4 +46,4 @@ def forecast(library, found, name=None):
     """What one skill, by default the baseline, predicts for the rows asked for."""
     task = found.task
     name = name or library.baseline(task.shape).name
-    return fitted_chain(library, task, found.data.training(task), name).predict(found.data.X_new)
+    return fitted_chain(library, task, found.data.training(task.target), name).predict(found.data.X_new)
