@@ -137,8 +137,8 @@ class Finish:
         self.unfit.add(member.trial)
         self.wild.add(member.trial)
         self.run.warn(
-            f"Pipeline #{member.trial} ({member.pipeline.model.name}) was left out: on the rows to predict it "
-            "strays far from the others, as it never did in validation. Look for extreme values there."
+            f"Pipeline #{member.trial} ({member.pipeline.model.name}) was left out: on the rows to predict "
+            "it strays far from the others, as it never did in validation. Look for extreme values there."
         )
         return True
 

@@ -57,6 +57,8 @@ def decided(source: str, known: Mapping[str, bool]) -> str:
 def known_branches(source: str, known: Mapping[str, bool]) -> Iterator[ast.If]:
     spelled = source.replace('"', "'")
     if any(f" if {condition}:" in spelled for condition in known):
-        yield from (
-            n for n in ast.walk(parsed(source)) if isinstance(n, ast.If) and ast.unparse(n.test) in known
-        )
+        lines = spelled.split("\n")
+        # An `elif`, or an `if` with its body on the same line, could not be cut out by whole lines.
+        whole = {f"if {condition}:" for condition in known}
+        branches = (node for node in ast.walk(parsed(source)) if isinstance(node, ast.If))
+        yield from (node for node in branches if lines[node.lineno - 1].strip() in whole)

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from functools import partial
+from dataclasses import replace
 from typing import Any, NamedTuple
 
 from prism.data.schema import Schema
@@ -12,6 +12,7 @@ from prism.export.literals import WIDTH, flat
 from prism.export.predictor import Predictor
 from prism.export.script import compose, filled
 from prism.export.tables import table_code
+from prism.export.trimming import trimmed
 from prism.runtime.assembly import assemble
 from prism.trials.pipeline import Block
 
@@ -49,10 +50,10 @@ def predict(models: dict[str, Any], test: str) -> pd.DataFrame:
 POSTPROCESS = """
 
 def postprocess(target: str, predictions: Any) -> Any:
-    adjustments = {adjustments}
+    learned = {adjustments}
     with threadpool_limits(1):
-        for adjustment in adjustments.get(target, []):
-            predictions = adjustment.transform(predictions, {{**CONTEXT[target], "threads": 1}})
+        for build, params, state in learned.get(target, []):
+            predictions = adjusted(build({{**CONTEXT[target], "params": params}}), state, predictions)
     return predictions
 """
 
@@ -67,6 +68,12 @@ class Code(NamedTuple):
     def text(self, indent: int, used: int = 0) -> str:
         if indent + used + len(line := self.line()) < WIDTH:
             return line
+        if self.items and isinstance(
+            state := self.items[-1], dict
+        ):  # A last dictionary shares the first line.
+            start = self._replace(items=[*self.items[:-1], ""], closing="").line()
+            if indent + used + len(start) < WIDTH:
+                return start + filled(state, indent, used + len(start + self.closing)) + self.closing
         inner = indent + 4
         parts = [
             item
@@ -90,6 +97,9 @@ class Code(NamedTuple):
 def search_script(schema: Schema, predictors: Mapping[str, Predictor], versions: Mapping[str, str]) -> str:
     blocks = [block for predictor in predictors.values() for block in predictor.blocks]
     known = {"data.units is not None": bool(schema.split)}
+    new_columns = any(block.stage in ("clean", "features") for block in blocks)
+    if not new_columns and all(spec["kind"] != "date" for spec in schema.columns):
+        known["column.dtype.kind == 'M'"] = False
     if not schema.weight and all(block.stage != "rows" for block in blocks):
         known["data.weight is None"] = True
     if not any(block.forecaster for block in blocks):
@@ -98,9 +108,14 @@ def search_script(schema: Schema, predictors: Mapping[str, Predictor], versions:
         if len(values := {bool(predictor.ctx[holds]) for predictor in predictors.values()}) == 1:
             known[condition] = values.pop()
     summaries = [predictor.summary for predictor in predictors.values()]
-    return compose(
-        summaries, versions, partial(plan_text, predictors), blocks, RUNTIME, known, table_code(schema)
-    )
+    inner = {"ctx['units'] is None": not schema.split}
+    sources = {block.source: trimmed(block, inner) for block in blocks}
+
+    def plan(builds: Mapping[str, str]) -> str:
+        return plan_text(predictors, {source: builds[short] for source, short in sources.items()})
+
+    short = [replace(block, source=sources[block.source]) for block in blocks]
+    return compose(summaries, versions, plan, short, RUNTIME, known, table_code(schema))
 
 
 def plan_text(predictors: Mapping[str, Predictor], builds: Mapping[str, str]) -> str:
@@ -109,17 +124,25 @@ def plan_text(predictors: Mapping[str, Predictor], builds: Mapping[str, str]) ->
     for target, predictor in predictors.items():
         model = ensemble_code(predictor, builds)
         models.append(model._replace(opening=f"{flat(target)}: {model.opening}"))
-        steps: list[Any] = [
-            Code("Adjustment(", [builds[b.source], b.params, s]) for b, s in predictor.adjustments
-        ]
-        adjustments += [Code(f"{flat(target)}: [", steps, "]")] if steps else []
-    postprocess = POSTPROCESS.format(adjustments=Code("{", adjustments, "}").text(4, len("adjustments = ")))
+        steps: list[Any] = [Code("(", [builds[b.source], b.params, s]) for b, s in predictor.adjustments]
+        if len(steps) == 1:
+            adjustments.append(steps[0]._replace(opening=f"{flat(target)}: [(", closing=")]"))
+        elif steps:
+            adjustments.append(Code(f"{flat(target)}: [", steps, "]"))
+    postprocess = POSTPROCESS.format(adjustments=display(adjustments).text(4, len("learned = ")))
     return PLAN.format(
         context=context_text(predictors),
-        models=Code("{", models, "}").text(4, len("return ")),
+        models=display(models).text(4, len("return ")),
         postprocess=postprocess if adjustments else "",
         final="postprocess(target, values)" if adjustments else "values",
     )
+
+
+def display(entries: list[Any]) -> Code:
+    """A dictionary. One entry alone shares its brackets' lines."""
+    if len(entries) == 1:
+        return entries[0]._replace(opening="{" + entries[0].opening, closing=entries[0].closing + "}")
+    return Code("{", entries, "}")
 
 
 def context_text(predictors: Mapping[str, Predictor]) -> str:

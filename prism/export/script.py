@@ -66,9 +66,10 @@ def header(summaries: Sequence[str], versions: Mapping[str, str], code: str) -> 
     return f'"""{text}\n\n{USAGE}"""'
 
 
-def filled(value: Mapping[str, Any], indent: int) -> str:
-    """A dictionary of plain data as a literal, with as many entries on each line as fit."""
-    if indent + len(flat(value)) < WIDTH - 30:
+def filled(value: Mapping[str, Any], indent: int, used: int = 30) -> str:
+    """A dictionary of plain data as a literal, with as many entries on each line as fit. `used` columns
+    of the first line are taken."""
+    if indent + used + len(flat(value)) < WIDTH:
         return flat(value)
     inner, lines = indent + 4, [""]
     for key, item in value.items():

@@ -14,6 +14,8 @@ def write_predictions(table: pd.DataFrame, path: Path) -> None:
     csv = partial(table.to_csv, sep="\t" if ".tsv" in path.suffixes else ",", lineterminator="\n")
     jsonl = partial(table.to_json, orient="records", lines=True, double_precision=15)
     writers = {".parquet": table.to_parquet, ".xlsx": table.to_excel, ".jsonl": jsonl, ".ndjson": jsonl}
+    if path.suffix.lower() == ".xlsx" and any(str(cell)[:1] == "=" for cell in [*table, *table.values.flat]):
+        raise ValueError("A cell starts with =, which a workbook would take for a formula. Write a CSV file.")
     path.parent.mkdir(parents=True, exist_ok=True)
     writers.get(path.suffix.lower(), csv)(path, index=False)
 

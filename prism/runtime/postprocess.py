@@ -9,8 +9,15 @@ import numpy as np
 from prism.runtime.steps import Step
 
 
+def adjusted(block: Any, state: dict[str, Any], predictions: np.ndarray) -> np.ndarray:
+    """Apply a postprocess block. `state` is what it learned from the out-of-fold predictions."""
+    vars(block).update(state)
+    values = np.asarray(block.transform(predictions.copy()), dtype="float64")
+    return values if values.ndim == 1 else values.clip(1e-12) / values.clip(1e-12).sum(axis=1, keepdims=True)
+
+
 class Adjustment(Step):
-    """A postprocess block. `state` is what it learned from the ensemble's out-of-fold predictions."""
+    """A postprocess block with its state, as trials hold it."""
 
     def __init__(self, build: Callable[..., Any], params: dict[str, Any], state: dict[str, Any]) -> None:
         super().__init__(build, params)
@@ -22,11 +29,7 @@ class Adjustment(Step):
         return block
 
     def transform(self, predictions: np.ndarray, ctx: dict[str, Any]) -> np.ndarray:
-        values = np.asarray(self.restored(ctx).transform(predictions.copy()), dtype="float64")
-        if ctx["task"] == "classification":
-            values = values.clip(1e-12)
-            values = values / values.sum(axis=1, keepdims=True)
-        return values
+        return adjusted(self.restored(ctx), self.state, predictions)
 
 
 def learn(step: Adjustment, ctx: dict[str, Any], predictions: np.ndarray, y: np.ndarray) -> Adjustment:

@@ -12,9 +12,7 @@ class Training(NamedTuple):
     X: pd.DataFrame
     y: np.ndarray
     weight: np.ndarray | None
-    units: np.ndarray | None = (
-        None  # In an inner split, equal ones stay together and the highest are held out.
-    )
+    units: np.ndarray | None = None  # Inner splits keep equal ones together.
 
 
 def take(data: Training, rows: np.ndarray) -> Training:
@@ -29,14 +27,11 @@ class Step:
         self.build, self.params = build, params or {}
 
     def new_block(self, data: Training, ctx: dict[str, Any]) -> Any:
-        """Build the block, and tell it the role of each column that reaches it."""
         roles: dict[str, list[str]] = {"numeric": [], "dates": [], "text": [], "categorical": []}
         for name, dtype in data.X.dtypes.items():
             strings = "text" if name in ctx["text"] else "categorical"
             roles[{"f": "numeric", "M": "dates"}.get(dtype.kind, strings)].append(name)
-        return self.build(
-            {**ctx, **roles, "rows": len(data.X), "units": data.units, "params": dict(self.params)}
-        )
+        return self.build(ctx | roles | {"rows": len(data.X), "units": data.units, "params": {**self.params}})
 
 
 def plain_frame(frame: pd.DataFrame, kinds: dict[str, str] | None = None) -> pd.DataFrame:
@@ -111,7 +106,7 @@ class Model(Step):
         for name, column in X.items():
             if (known := self.categories.get(name)) is not None:
                 columns[name] = pd.Categorical.from_codes(known.get_indexer(column), categories=known)
-            elif column.dtype.kind == "M":
+            if column.dtype.kind == "M":
                 if self.params.get("forecaster"):
                     continue  # It needs the timestamps themselves.
                 columns[name] = (column - pd.Timestamp("1970-01-01")) / pd.Timedelta(days=1)

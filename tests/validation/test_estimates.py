@@ -43,7 +43,10 @@ def test_the_estimate_holds_on_later_rows(tmp_path):
     result = api.Result(run)
     score = r2_score(truth["y"], result.predictions["y"])
     assert result.score - score < 0.12 and score > r2_score(truth["y"], truth["x"]) - 0.08
-    assert "by time folds along 'order_date'" in done.stdout and "because the rows to predict come later" in done.stdout
+    assert (
+        "by time folds along 'order_date'" in done.stdout
+        and "because the rows to predict come later" in done.stdout
+    )
     assert result.record["targets"][0]["scored_rows"] == 1000
     page = (run / "report.html").read_text()
     assert "on 1,000 rows" in page and "<td>2023-07-19</td>" in page
@@ -55,8 +58,12 @@ def test_the_estimate_holds_on_new_groups(tmp_path, named):
     table, who = customers()
     table = table.assign(household=[f"h{n}" for n in who]) if named else table
     truth = table[who >= 300]
-    files = saved(tmp_path, train=table[who < 300].sample(frac=1, random_state=0), test=truth.drop(columns="y"))
-    result = api.solve(files[0], "y", files[1], out=tmp_path / "run", metric="accuracy", **QUICK | {"trials": 1})
+    files = saved(
+        tmp_path, train=table[who < 300].sample(frac=1, random_state=0), test=truth.drop(columns="y")
+    )
+    result = api.solve(
+        files[0], "y", files[1], out=tmp_path / "run", metric="accuracy", **QUICK | {"trials": 1}
+    )
     assert result.score - np.mean(result.predictions["y"].to_numpy() == truth["y"].to_numpy()) < 0.1
     assert script_reproduces(result.out, *files)
     (result.out / "fit" / result.record["targets"][0]["members"][0]["fit"]).unlink()
@@ -81,7 +88,9 @@ def test_without_rows_to_predict_a_doubt_is_measured_and_names_the_flag(tmp_path
 def test_validation_rows_are_scored_and_never_learned_from(tmp_path):
     table, day = orders(150)
     train, valid = table[day < 100], table[day >= 100]
-    result = api.solve(train, "y", valid.drop(columns="y"), valid=valid, out=tmp_path, **QUICK | {"trials": 1})
+    result = api.solve(
+        train, "y", valid.drop(columns="y"), valid=valid, out=tmp_path, **QUICK | {"trials": 1}
+    )
     (target,) = result.record["targets"]
     assert (target["validation_kind"], target["rows"], target["scored_rows"]) == ("file", 1000, 500)
     assert result.score == pytest.approx(r2_score(valid["y"], result.predictions["y"]), abs=0.02)
@@ -101,7 +110,9 @@ def test_a_recipe_is_validated_as_a_search_is(tmp_path):
     assert target("auto", later.drop(columns="y"))["validation_kind"] == "time"
     assert "gap of 5 days" in target("asked", validation="time", time="order_date", gap=5)["validation"]
     given = target("given", later.drop(columns="y"), valid=later)
-    assert given["score"] == pytest.approx(r2_score(later["y"], api.Result(tmp_path / "given").predictions["y"]))
+    assert given["score"] == pytest.approx(
+        r2_score(later["y"], api.Result(tmp_path / "given").predictions["y"])
+    )
 
 
 def test_a_long_search_on_noise_does_not_inflate_the_estimate():
@@ -123,7 +134,9 @@ def test_a_long_search_on_noise_does_not_inflate_the_estimate():
 
 def test_finalists_get_the_folds_that_the_search_could_not_afford(tmp_path):
     rng = np.random.default_rng(0)
-    table = pd.DataFrame(rng.normal(size=(16_000, 2)), columns=["a", "b"]).assign(y=lambda t: t["a"] + t["b"] ** 2)
+    table = pd.DataFrame(rng.normal(size=(16_000, 2)), columns=["a", "b"]).assign(
+        y=lambda t: t["a"] + t["b"] ** 2
+    )
     record = api.solve(table, "y", out=tmp_path, **QUICK | {"trials": 1}).record
     assert record["trials"][0]["folds"] == 2
     assert (len(record["targets"][0]["folds"]), record["targets"][0]["scored_rows"]) == (5, 16_000)
@@ -158,7 +171,9 @@ def build(ctx):
 def test_a_member_that_runs_wild_on_the_new_rows_is_left_out(tmp_path, monkeypatch, extreme):
     monkeypatch.setattr(strategies, "AUTHORS", [Cubist, *strategies.AUTHORS])
     rng = np.random.default_rng(0)
-    table = pd.DataFrame({"x": rng.uniform(-3, 3, 400)}).assign(y=lambda t: np.sin(t["x"]) + rng.normal(0, 0.2, 400))
+    table = pd.DataFrame({"x": rng.uniform(-3, 3, 400)}).assign(
+        y=lambda t: np.sin(t["x"]) + rng.normal(0, 0.2, 400)
+    )
     test = pd.DataFrame({"x": [*rng.uniform(-3, 3, 99), 30.0 if extreme else 0.0]})
     result = api.solve(table, "y", test, out=tmp_path, **QUICK | {"trials": 2})
     assert result.record["trials"][1]["in_ensemble"] != extreme
@@ -168,7 +183,12 @@ def test_a_member_that_runs_wild_on_the_new_rows_is_left_out(tmp_path, monkeypat
 
 def test_the_only_member_that_extrapolates_well_is_not_taken_for_wild():
     x = np.linspace(0, 1, 200)
-    task = open_task(pd.DataFrame({"x": np.random.default_rng(0).permutation(x)}).assign(y=lambda t: t["x"]), "y", None, None)[1]
+    task = open_task(
+        pd.DataFrame({"x": np.random.default_rng(0).permutation(x)}).assign(y=lambda t: t["x"]),
+        "y",
+        None,
+        None,
+    )[1]
     line = Behaviour(task.truth, 0.5 + x)
     trees = Behaviour(task.truth.round(1), np.minimum(0.5 + x, 1))
     assert wildest(task, [line, trees], trees) is None
@@ -178,7 +198,9 @@ def test_the_only_member_that_extrapolates_well_is_not_taken_for_wild():
 def test_predict_warns_of_a_broken_batch_by_column_and_strict_refuses_it(tmp_path):
     rng = np.random.default_rng(0)
     table = pd.DataFrame({"spend": rng.lognormal(3, 0.5, 500), "recency": rng.integers(0, 60, 500)})
-    table = table.assign(store=rng.choice(list("ABCD"), 500), visits=rng.poisson(3, 500), y=np.log(table["spend"]))
+    table = table.assign(
+        store=rng.choice(list("ABCD"), 500), visits=rng.poisson(3, 500), y=np.log(table["spend"])
+    )
     batch = table[400:].drop(columns="y")
     broken = batch.assign(spend=batch["spend"] * 100, recency=np.nan, store="shop " + batch["store"])
     sound, broken = saved(tmp_path, sound=batch, broken=broken)

@@ -6,8 +6,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from prism.report.diagnostics import estimate
 from prism.ensemble.members import Ensemble
+from prism.report.diagnostics import estimate
 from prism.runtime.steps import Resampler, Training
 from prism.validation.ordered import TimeFolds
 from profilers.errors import InputError
@@ -119,7 +119,9 @@ def test_inner_splits_keep_units_whole_and_follow_time(helpers, units, ordered):
     folds = helpers["inner_folds"](ctx, rows, 5)
     if folds:
         assert (sum(held * 1 for _, held in folds) == 1).all()
-    for number, (kept, held) in enumerate([helpers["holdout"](ctx, rows, 0.2), *folds] if np.ptp(units) else []):
+    for number, (kept, held) in enumerate(
+        [helpers["holdout"](ctx, rows, 0.2), *folds] if np.ptp(units) else []
+    ):
         assert kept.any() and held.any() and set(units[kept]).isdisjoint(units[held])
         if ordered and number < len(folds):  # Nothing comes before the last fold, which is the earliest.
             assert units[kept].max() < units[held].min()

@@ -38,3 +38,11 @@ def forest_encoder(ctx: dict[str, Any]) -> ColumnTransformer:
         ],
         sparse_threshold=0,
     )
+
+
+class Forest(Pipeline):
+    """It predicts on one thread, since several would add up the trees in a different order each time."""
+
+    def fit(self, X: Any, y: Any, **weights: Any) -> "Forest":
+        super().fit(X, y, **weights)[-1].n_jobs = 1
+        return self

@@ -39,11 +39,13 @@ def inner_folds(
 
 def holdout(ctx: dict[str, Any], rows: Any, size: float, y: Any = None) -> tuple[np.ndarray, np.ndarray]:
     """Masks of rows to fit and rows held out. `size` is a number of rows or, below 1, a share of them."""
-    rng, held = np.random.default_rng(ctx["seed"]), np.zeros(len(rows), dtype=bool)
-    if size and ctx["units"] is not None and (place := places(ctx, rows)).any():
-        held = place >= min(1 - (size if size < 1 else size / len(rows)), place.max())
-    else:
+    if ctx["units"] is None:
+        rng, held = np.random.default_rng(ctx["seed"]), np.zeros(len(rows), dtype=bool)
         held[rng.random(len(rows)) < size if size < 1 else rng.permutation(len(rows))[: int(size)]] = True
+    else:
+        place = places(ctx, rows)
+        place = place if place.any() else np.arange(len(rows)) / len(rows)  # One unit cannot stay whole.
+        held = (place >= min(1 - (size if size < 1 else size / len(rows)), place.max())) & bool(size)
     if y is not None and ctx["n_classes"]:
         held[np.unique(y, return_index=True)[1]] = False  # Every class stays learnable.
     return ~held, held

@@ -13,12 +13,10 @@ class Boosting:
         self.ctx, rows, self.classes = ctx, ctx["rows"], ctx["n_classes"]
         self.columns = ctx["numeric"] + ctx["categorical"]
         self.rounds = max(60, int(1000 * ctx["effort"]))
-        objective = "l1" if ctx["metric"] == "mae" else "l2"
         # With many classes each tree has few rows of its own class, and long steps overshoot.
         many = self.classes > 8
         self.params = {
-            "objective": {0: objective, 2: "binary"}.get(self.classes, "multiclass"),
-            "num_class": self.classes if self.classes > 2 else 1,
+            "objective": {0: "l1" if ctx["metric"] == "mae" else "l2", 2: "binary"}.get(self.classes),
             # Fewer rounds need longer steps.
             "learning_rate": float(np.clip(25 / self.rounds, 0.07, 0.1 if many else 0.2)),
             "num_leaves": 12 if rows < 1000 else 31 if rows < 10_000 or many else 63,
@@ -27,15 +25,12 @@ class Boosting:
             "min_data_per_group": int(np.clip(rows // 100, 5, 100)),
             "feature_fraction": 1.0 if len(self.columns) < 6 else 0.8 if len(self.columns) < 80 else 0.4,
             "lambda_l2": 0.02 if many and rows >= 2000 else 0.5,
-            "seed": ctx["seed"],
-            "num_threads": ctx["threads"],
-            "deterministic": True,
-            "force_col_wise": True,
-            "verbose": -1,
             # In a very wide table most of the time goes into scanning histograms.
             "max_bin": 63 if len(self.columns) > 250 else 255,
-            **ctx["params"],
+            **({"objective": "multiclass", "num_class": self.classes} if self.classes > 2 else {}),
         }
+        self.params |= {"seed": ctx["seed"], "num_threads": ctx["threads"], "verbose": -1}
+        self.params |= {"deterministic": True, "force_col_wise": True, **ctx["params"]}
 
     def table(self, X: pd.DataFrame) -> pd.DataFrame:
         """Columns go by position, because LightGBM refuses some characters in names."""
@@ -60,8 +55,7 @@ class Boosting:
         return self
 
     def predict(self, X: pd.DataFrame) -> np.ndarray:
-        values = self.booster.predict(self.table(X), num_threads=self.params["num_threads"])
-        return values * self.scale + self.centre
+        return self.booster.predict(self.table(X), num_threads=self.ctx["threads"]) * self.scale + self.centre
 
     def predict_proba(self, X: pd.DataFrame) -> np.ndarray:
         proba = self.predict(X)

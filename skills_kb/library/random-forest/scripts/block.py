@@ -2,10 +2,9 @@
 
 from typing import Any
 
-from skill_helpers.encoders import forest_encoder
+from skill_helpers.encoders import Forest, forest_encoder
 from sklearn.dummy import DummyClassifier, DummyRegressor
 from sklearn.ensemble import RandomForestClassifier, RandomForestRegressor
-from sklearn.pipeline import make_pipeline
 
 
 def build(ctx: dict[str, Any]) -> Any:
@@ -18,4 +17,5 @@ def build(ctx: dict[str, Any]) -> Any:
         **ctx["params"],
     }
     kind = RandomForestClassifier if ctx["n_classes"] else RandomForestRegressor
-    return make_pipeline(forest_encoder(ctx), kind(random_state=ctx["seed"], n_jobs=ctx["threads"], **params))
+    trees = kind(random_state=ctx["seed"], n_jobs=ctx["threads"], **params)
+    return Forest([("encoder", forest_encoder(ctx)), ("trees", trees)])
