@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from prism.run import folder
-from prism.run.clock import Clock
+from prism.run.budget import Budget
 from prism.run.context import RunContext, Source
 from prism.run.progress import Progress
 from prism.run.record import read_record, start_record
@@ -32,7 +32,7 @@ def launch(
 ) -> Path:
     """Carry out a run and return its folder. This module loads no heavy library before the sandbox is
     started, so that the two warm up side by side. `valid` is for validation rows that are in no file."""
-    clock = Clock(settings.seconds, started, planned=settings.trials is not None)
+    budget = Budget(settings.seconds, started, planned=settings.trials is not None)
     name = train.resolve().name.split(".")[0] if isinstance(train, Path) else "table"
     competition = None
     if isinstance(train, Path) and train.is_dir():
@@ -53,7 +53,7 @@ def launch(
         folder.claimed(out, settings, inputs),
         open_sandbox(min(cores, MOST_SLOTS), url=settings.sandbox) as sandbox,
     ):
-        run = RunContext(settings, train, test, out, clock, Progress(clock, settings.quiet), sandbox, cores)
+        run = RunContext(settings, train, test, out, budget, Progress(budget, settings.quiet), sandbox, cores)
         run.valid = settings.valid if valid is None else valid
         if competition:
             run.notes = competition.notes
@@ -83,7 +83,7 @@ def carry_out(run: RunContext, competition: Competition | None) -> None:
 
             if not settings.follows_recipe:
                 run.require_isolation("Code written by an LLM")
-            run.llm = connect(settings, run.folder, run.clock.deadline)
+            run.llm = connect(settings, run.folder, run.budget.deadline)
             stack.callback(run.llm.close)
         if settings.follows_recipe:
             from prism.recipes.run import follow

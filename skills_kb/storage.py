@@ -53,7 +53,8 @@ def read_text(path: Path) -> str:
         data = path.read_bytes()
         return re.sub(r"\r\n?", "\n", data.decode() if path.is_relative_to(BUILTIN.parent) else decoded(data))
     except (OSError, ValueError) as error:
-        raise SkillError(f"{path} cannot be read: {getattr(error, 'strerror', error)}") from None
+        cause = getattr(error, "strerror", "it is not text in UTF-8, UTF-16 or Windows-1252")
+        raise SkillError(f"{path} cannot be read: {cause}") from None
 
 
 def stamp(path: str | Path) -> int:

@@ -28,7 +28,7 @@ def open_retriever(run: RunContext, library: Library) -> Retriever:
     if any(skill.executable and not skill.builtin for skill in library.skills) and not run.may_run_untrusted:
         run.warn("Your own skills were left out: they need an isolating sandbox, or --allow-unisolated.")
     record = Record.load(run.settings.record)
-    retriever = Retriever(library, CHALLENGES, wait=run.clock.index_wait(), record=record)
+    retriever = Retriever(library, CHALLENGES, wait=run.budget.index_wait(), record=record)
     if not all(map(retriever.index.has, CHALLENGES.values())):
         run.progress("Indexing the skills; later runs reuse the index")
     return retriever

@@ -27,7 +27,7 @@ def state_caveats(study: Study, delivered: Iterable[Ensemble]) -> None:
                 f"The labels of {name!r} are tuned for {task.metric.label} and the probabilities are not, so "
                 "a label is not always the likeliest class."
             )
-    if study.cut_short and run.clock.planned:
+    if study.cut_short and run.budget.planned:
         run.warn("The budget cut this run short, so it may not repeat exactly. Raise --budget.")
     elif study.cut_short:
         run.note("The budget cut this run short; a larger --budget may score better.")

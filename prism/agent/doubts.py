@@ -34,7 +34,7 @@ def warn_of_structure(run: RunContext, task: Task, trial: Trial) -> None:
             continue
         runner = TrialRunner(run)  # Its cache of folds must not be the search's.
         found = runner.trial(
-            other, trial.proposal, fold_limit=2 + 4 * trial.fold_seconds, deadline=run.clock.deadline
+            other, trial.proposal, fold_limit=2 + 4 * trial.fold_seconds, deadline=run.budget.deadline
         )
         runner.pool.shutdown()
         if not found.failed and (scores := fall_in_score(task, trial.predictions, other, found.predictions)):
@@ -59,7 +59,7 @@ def fall_in_score(
 
 def advice(task: Task, structure: Structure, before: float, after: float) -> str:
     if structure.later:
-        rows, flag = f"later rows (by {structure.later.clock})", "--validation time"
+        rows, flag = f"later rows (by {structure.later.budget})", "--validation time"
     else:
         rows = f"new groups (rows with the same {listed(structure.groups)})"
         flag = f"--group {structure.groups[0]}" if len(structure.groups) == 1 else "--validation group"

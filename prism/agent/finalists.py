@@ -21,7 +21,7 @@ def confirmed(study: Study, task: Task, finalists: list[Trial], seconds: float) 
 
     No choice was made on a spare fold, so it is evidence both for the weights and for the estimate.
     """
-    clock, slots = study.clock, study.run.sandbox.slots
+    budget, slots = study.budget, study.run.sandbox.slots
     each = [study.costs.measured_fold(task, trial) for trial in finalists]
 
     def takes(folds: int) -> float:
@@ -34,12 +34,12 @@ def confirmed(study: Study, task: Task, finalists: list[Trial], seconds: float) 
     if not count:
         return task, finalists
     study.run.progress(f"Scoring {len(finalists)} finalists on {count} more of the folds")
-    wider, deadline = replace(task, split=task.split.widened(count)), clock.share(seconds / clock.budget)
+    wider, deadline = replace(task, split=task.split.widened(count)), budget.share(seconds / budget.seconds)
 
     def predict(trial: Trial, fold: int) -> np.ndarray | None:
         try:
-            limit = clock.fold_limit(trial.fold_seconds)
-            until = clock.deadline if clock.planned else deadline
+            limit = budget.fold_limit(trial.fold_seconds)
+            until = budget.deadline if budget.planned else deadline
             return study.runner.fold(wider, trial.proposal, None, fold, limit, until).predictions
         except JobFailed:
             return None

@@ -22,7 +22,7 @@ from prism.export.delivery import Delivery
 from prism.export.intervals import write_intervals
 from prism.report.diagnostics import importance
 from prism.report.forecast import last_value_score, plot_data
-from prism.run.clock import COMBINE_SECONDS
+from prism.run.budget import COMBINE_SECONDS
 from prism.trials.journal import Trial, loss_of
 from prism.validation.task import Task
 
@@ -34,7 +34,7 @@ class Finish:
     """The closing steps. `findings` holds what they add to each target's entry in run.json."""
 
     def __init__(self, study: Study, authors: Schedule, finder: Finder, delivery: Delivery) -> None:
-        self.study, self.run, self.clock = study, study.run, study.clock
+        self.study, self.run, self.budget = study, study.run, study.budget
         self.authors = authors
         self.finder = finder
         self.delivery = delivery
@@ -64,7 +64,7 @@ class Finish:
         if not (scored := [trial for trial in self.candidates[task.name] if trial.id not in self.unfit]):
             return None
         ensemble = choose(
-            self.run, self.study.costs, task, scored, self.clock.final_fit() / len(self.study.tasks)
+            self.run, self.study.costs, task, scored, self.budget.final_fit() / len(self.study.tasks)
         )
         return replace(ensemble, optimism=self.optimism.get(task.name, 0.0))
 
@@ -72,7 +72,7 @@ class Finish:
         """Choose again among the members, the best trial and the first, once they have more folds."""
         task, scored = ensemble.task, self.candidates[ensemble.task.name]
         finalists = list(dict.fromkeys([*ensemble.among(scored), min(scored, key=loss_of), scored[0]]))
-        seconds = self.clock.confirmation(self.study.deadline) / len(self.study.tasks)
+        seconds = self.budget.confirmation(self.study.deadline) / len(self.study.tasks)
         wider, extended = confirmed(self.study, task, finalists, seconds)
         if len(wider.folds) > len(task.folds):
             self.candidates[task.name] = extended
@@ -87,7 +87,7 @@ class Finish:
         hurry = hurry or view.deadline - time.monotonic() <= SLOW_AUTHOR_SECONDS
         proposals = self.authors.postprocess(replace(view, stage="postprocess", hits=hits), hurry=hurry)
         fitting = study.costs.final_span(task, ensemble.among(view.trials))
-        deadline = self.clock.adjustment_deadline(min(fitting, self.clock.final_fit() / len(study.tasks)))
+        deadline = self.budget.adjustment_deadline(min(fitting, self.budget.final_fit() / len(study.tasks)))
         return postprocessed(self.run, ensemble, proposals, deadline)
 
     def export(self) -> None:
@@ -150,7 +150,7 @@ class Finish:
         sound = (member for member in ensemble.members if member.trial not in self.wild)
         fitted = tuple(member for member in sound if (task.name, member.key) in self.delivery.fitted)
         if not fitted:
-            other = self.choose(task) if self.clock.remaining > 2 * COMBINE_SECONDS else None
+            other = self.choose(task) if self.budget.remaining > 2 * COMBINE_SECONDS else None
             return other and self.adjusted(other, hurry=True)
         trials = replace(ensemble, members=fitted).among(self.candidates[task.name])
         rest = weighted(task, trials, [member.weight for member in fitted])
@@ -162,18 +162,18 @@ class Finish:
             self.run,
             replace(rest, members=members, optimism=ensemble.optimism),
             proposals,
-            self.clock.deadline,
+            self.budget.deadline,
         )
 
     def explain(self) -> None:
         """Measure column importance on the heaviest member that is quick enough."""
-        limit, jobs = self.clock.importance_limit(), {}
+        limit, jobs = self.budget.importance_limit(), {}
         with ThreadPoolExecutor(self.run.sandbox.slots) as pool:
             for name, ensemble in self.delivery.ensembles.items():
                 scored = self.study.journal.scored(name)
                 trials = (*ensemble.among(scored), *sorted(scored, key=loss_of))
                 if trial := next((trial for trial in trials if trial.fold_seconds < limit), None):
-                    jobs[name] = pool.submit(importance, self.run, ensemble.task, trial, self.clock.deadline)
+                    jobs[name] = pool.submit(importance, self.run, ensemble.task, trial, self.budget.deadline)
         for name, job in jobs.items():
             self.findings[name]["importance"] = job.result()
 
@@ -188,7 +188,7 @@ class Finish:
         ):
             return
         for ensemble in self.chosen[:1]:
-            task, limit = ensemble.task, self.clock.importance_limit()
+            task, limit = ensemble.task, self.budget.importance_limit()
             scored = self.candidates[task.name]
             if trial := next(
                 (t for t in (*ensemble.among(scored), scored[0]) if t.fold_seconds < 3 * limit), None

@@ -43,11 +43,11 @@ class Schedule:
 
     def order(self, past: list[str]) -> list[Author]:
         """`past` holds the authors of the target's turns so far."""
-        authors, clock = self.authors.values(), self.study.clock
-        if clock.planned:
+        authors, budget = self.authors.values(), self.study.budget
+        if budget.planned:
             # Trials are few and the clock may not decide, so they alternate from the start, slow ones first.
             return sorted(authors, key=lambda a: (past.count(a.name), not a.slow or a.name in past))
-        return sorted(authors, key=lambda a: (a.slow and clock.favours_quick_authors(), last_turn(past, a)))
+        return sorted(authors, key=lambda a: (a.slow and budget.favours_quick_authors(), last_turn(past, a)))
 
     def ask(self, name: str, question: Callable[[Author], T]) -> T | None:
         """An author that has stopped is asked nothing more."""
@@ -76,7 +76,7 @@ class Schedule:
 
     def repair(self, trial: Trial) -> Proposal | None:
         failed, view = trial.proposal, self.study.view(trial.target)
-        if failed.repairs >= self.study.policy.most_repairs or not self.study.clock.has_turn(view.deadline):
+        if failed.repairs >= self.study.policy.most_repairs or not self.study.budget.has_turn(view.deadline):
             return None
         repaired = self.ask(failed.author, lambda author: author.repair(view, trial))
         return repaired and replace(repaired, author=failed.author, repairs=failed.repairs + 1)

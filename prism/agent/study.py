@@ -56,7 +56,7 @@ class Study:
         runner: TrialRunner,
         seconds: float,
     ) -> None:
-        self.run, self.clock, self.policy = run, run.clock, run.policy
+        self.run, self.budget, self.policy = run, run.budget, run.policy
         self.profile = profile
         self.tasks = {task.name: task for task in tasks}
         self.journal, self.costs, self.runner, self.seconds = journal, costs, runner, seconds
@@ -93,7 +93,7 @@ class Study:
     @property
     def deadline(self) -> float:
         """When the search must end for the final fit to end in time."""
-        return self.clock.search_deadline(
+        return self.budget.search_deadline(
             [
                 self.costs.final_span(ensemble.task, ensemble.among(self.journal.trials))
                 * (SAMPLED_FIT_MARGIN if ensemble.task.sampled else FIT_MARGIN)
@@ -111,14 +111,14 @@ class Study:
         if not ensemble or ensemble.predictions is None or not task.metric.higher_is_better:
             return False
         return (
-            not self.clock.planned
+            not self.budget.planned
             and task.score(ensemble.predictions) > self.policy.solved_score
             and task.loss(ensemble.predictions) < self.policy.solved_loss
         )
 
     def has_time(self) -> bool:
         """Whether another turn can be taken. If not, and trials were still wanted, the run was cut short."""
-        if self.clock.has_turn(self.deadline):
+        if self.budget.has_turn(self.deadline):
             return True
         self.cut_short = any(self.trials_left(target) != 0 for target in self.tasks)
         return False
@@ -133,7 +133,7 @@ class Study:
         if view.base and view.ensemble and view.ensemble.predictions is not None:
             judge = Judge(view.task, view.base, view.ensemble.predictions, self.policy)
         running = Running(target, round, proposal, view.deadline)
-        limit = self.clock.fold_limit(
+        limit = self.budget.fold_limit(
             self.costs.fold_seconds(view.task, proposal.pipeline) if judge else None
         )
         running.future = self.pool.submit(self.attempt, running, judge, limit)
@@ -160,7 +160,7 @@ class Study:
             hopeless=partial(judge.hopeless, proposal) if judge and prunable else None,
             fold_ended=fold_ended,
         )
-        trial = replace(trial, finished_at=self.clock.elapsed)
+        trial = replace(trial, finished_at=self.budget.elapsed)
         trial = (
             judge.assess(trial) if judge else replace(trial, kept=not trial.failed, helped=not trial.failed)
         )
@@ -182,9 +182,9 @@ class Study:
         entered: list[Trial] = []
         while True:
             ended = [each for each in self.running if each.future.done()]
-            if len(ended) == len(self.running) or not self.clock.planned:
+            if len(ended) == len(self.running) or not self.budget.planned:
                 entered += self.enter(ended)
-            if not self.running or (not self.clock.planned and enough(entered)):
+            if not self.running or (not self.budget.planned and enough(entered)):
                 return entered
             self.events.get()
 
@@ -195,7 +195,7 @@ class Study:
             own = {each: each.future.result() for each in ended if each.target == target}
             winner = min(filter(self.replaces_base, own.values()), key=loss_of, default=None)
             for running, trial in own.items():
-                late = time.monotonic() >= running.deadline or self.clock.planned
+                late = time.monotonic() >= running.deadline or self.budget.planned
                 self.cut_short |= trial.status == "timeout" and late
                 trial = self.journal.add(replace(trial, kept=trial is winner, round=running.round))
                 self.running.remove(running)

@@ -44,7 +44,7 @@ class SkillAuthor(Author):
         self.blocks: dict[str, list[Block]] = {}
         # A fixed number of trials takes whatever comes next.
         self.threshold = (
-            0.0 if self.run.clock.planned else self.policy.worthwhile_chance(self.run.clock.budget)
+            0.0 if self.run.budget.planned else self.policy.worthwhile_chance(self.run.budget.seconds)
         )
 
     def observe(self, trial: Trial) -> None:
@@ -121,7 +121,7 @@ class SkillAuthor(Author):
                 seconds = self.costs.trial_seconds(view.task, proposal.pipeline)
                 learned = max(0.0, seconds + (self.overrun(view.task, skill) if skill else 0.0))
                 value = chance / (1 + self.policy.time_aversion * learned / self.seconds)
-                if value > self.threshold and self.run.clock.affords(seconds, self.seconds, view.deadline):
+                if value > self.threshold and self.run.budget.affords(seconds, self.seconds, view.deadline):
                     options.append(Option(proposal, value))
         return sorted(options, key=lambda option: -option.value)
 

@@ -38,7 +38,7 @@ def profile(
     dayfirst: options.DayFirst = None,
 ) -> None:
     """Show a table's column kinds, the task, and the challenges with their evidence."""
-    from prism.data.load import profile_of, read_sources
+    from prism.data.load import full_profile, read_sources
     from prism.run.settings import Settings
 
     reading = options.reading_options(
@@ -61,7 +61,7 @@ def profile(
         dayfirst=dayfirst,
         reading=reading,
     )
-    found, _ = profile_of(read_sources(file, test, settings), settings)
+    found = full_profile(read_sources(file, test, settings), settings)
     if as_json:
         print(json.dumps({"format": FORMAT, **found.to_dict()}, indent=1))
     else:

@@ -36,6 +36,7 @@ from profilers.names import is_key_name, is_subject_name, require_columns
 from profilers.parsing import MISSING_WORDS
 from profilers.plain import is_irregular
 from profilers.profiler import describe_table, guess_warnings
+from profilers.structure.model import Structure
 
 if TYPE_CHECKING:
     from profilers.series.timeline import Timeline
@@ -165,12 +166,9 @@ def profile_tables(run: RunContext, tables: Tables, *, compare: bool = True) -> 
     new = typed_rows(test, schema) if test else None
     valid = None if run.valid is None else read_validation(run.valid, schema)
 
-    structure, ids, other = stated_structure(settings, profile, timeline), identifiers(profile), new or valid
+    structure = stated_structure(settings, profile, timeline)
     if compare:
-        named = [*ids, *structure.columns]
-        views = (with_labels(past.X, past.table, named), other and with_labels(other.X, other.table, named))
-        structure = choose_structure(settings, structure, Compared(*views, ids))
-        profile = with_structure(profile, structure)
+        profile, structure = compared(settings, profile, structure, past, new or valid)
     for message in (*profile.warnings, *(new.warnings if new else ())):
         run.warn(message)
     for message in profile.notes:
@@ -196,6 +194,27 @@ def profile_tables(run: RunContext, tables: Tables, *, compare: bool = True) -> 
     return Dataset(
         schema, profile, timeline, table, past.X[names], rows, new and new.X[names], structure, valid
     )
+
+
+def compared(
+    settings: Settings, profile: Profile, stated: Structure, past: Typed, new: Typed | None
+) -> tuple[Profile, Structure]:
+    """The profile and the structure, once the training rows have been compared with the new ones."""
+    named = [*identifiers(profile), *stated.columns]
+    tables = (with_labels(past.X, past.table, named), new and with_labels(new.X, new.table, named))
+    structure = choose_structure(settings, stated, Compared(*tables, identifiers(profile)))
+    return with_structure(profile, structure), structure
+
+
+def full_profile(tables: Tables, settings: Settings) -> Profile:
+    """The profile that a run on these tables would have."""
+    profile, timeline = profile_of(tables, settings)
+    schema = replace(tables.schema, columns=tuple(column.spec() for column in profile.features))
+    past = typed_training(
+        timeline.history if timeline else tables.train.frame, schema, tables.train.format.decimal
+    )
+    new = tables.test and typed_rows(tables.test, schema)
+    return compared(settings, profile, stated_structure(settings, profile, timeline), past, new)[0]
 
 
 def keys_of(tables: Tables, settings: Settings, profile: Profile, timeline: Timeline | None) -> list[str]:

@@ -48,9 +48,9 @@ def try_adjustment(
     run: RunContext, ensemble: Ensemble, proposal: Proposal, deadline: float
 ) -> tuple[Trial, dict[str, Any]]:
     """The block's trial and, if it helped, what it learns from all the predictions."""
-    task, before, clock = ensemble.task, ensemble.predictions, run.clock
+    task, before, budget = ensemble.task, ensemble.predictions, run.budget
     assert before is not None
-    started = clock.elapsed
+    started = budget.elapsed
 
     def job(fit: np.ndarray, apply: np.ndarray) -> dict[str, Any]:
         payload = {
@@ -60,7 +60,7 @@ def try_adjustment(
             "y": task.truth[fit],
             "apply_predictions": before[apply],
         }
-        limit = clock.adjustment_limit()
+        limit = budget.adjustment_limit()
         value, _ = call(run.sandbox, "adjustment_job", payload, seconds=limit, deadline=deadline, threads=1)
         checked_predictions(value.get("predictions"), len(apply), task.classes)
         return value
@@ -77,7 +77,7 @@ def try_adjustment(
         if helped:
             state = plain_state(job(np.arange(len(before)), np.arange(len(before))).get("state"))
     except JobFailed as failure:
-        return Trial(task.name, proposal, failure.status, error=str(failure), finished_at=clock.elapsed), {}
+        return Trial(task.name, proposal, failure.status, error=str(failure), finished_at=budget.elapsed), {}
     trial = Trial(
         task.name,
         proposal,
@@ -87,8 +87,8 @@ def try_adjustment(
         effect=effect.mean,
         noise=effect.error,
         helped=helped,
-        seconds=clock.elapsed - started,
-        finished_at=clock.elapsed,
+        seconds=budget.elapsed - started,
+        finished_at=budget.elapsed,
         predictions=after,
     )
     return trial, state
@@ -105,7 +105,7 @@ def adapted(run: RunContext, ensemble: Ensemble, predicted: Sequence[Any], deadl
         "ctx": {**ensemble.task.ctx, "threads": 1},
         "predictions": np.average(predicted, axis=0, weights=[member.weight for member in ensemble.members]),
     }
-    seconds = min(run.clock.adjustment_limit(), max(run.clock.remaining / 2, 0.3))
+    seconds = min(run.budget.adjustment_limit(), max(run.budget.remaining / 2, 0.3))
     try:
         value, _ = call(run.sandbox, "adaptation_job", payload, seconds=seconds, deadline=deadline, threads=1)
         return replace(

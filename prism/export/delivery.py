@@ -14,7 +14,7 @@ from prism.ensemble.members import Ensemble, Member
 from prism.ensemble.postprocess import adapted
 from prism.export.predictor import Predictor
 from prism.export.solution import Solution
-from prism.run.clock import COMBINE_SECONDS
+from prism.run.budget import COMBINE_SECONDS
 from prism.run.context import RunContext
 from prism.run.folder import FIT, PREDICTION, SCRIPT
 from prism.runtime.ensembles import Constant
@@ -91,7 +91,7 @@ class Delivery:
             return None
         data, deadline = (
             self.data.training(ensemble.task.target),
-            run.clock.deadline - COMBINE_SECONDS,
+            run.budget.deadline - COMBINE_SECONDS,
         )
         try:
             fitted = solution.fit(
@@ -116,7 +116,7 @@ class Delivery:
         name, run, X_new = ensemble.task.name, self.run, self.data.X_new
         if X_new is not None:
             predicted = [np.asarray(self.fitted[name, member.key].predictions) for member in ensemble.members]
-            deadline = run.clock.deadline + COMBINE_SECONDS
+            deadline = run.budget.deadline + COMBINE_SECONDS
             ensemble = adapted(run, ensemble, predicted, deadline)
             self.results[name] = self.solution([ensemble]).combine(
                 run.sandbox, name, predicted, X_new, deadline

@@ -42,7 +42,7 @@ def _out_of_fold(
     def predict(fold: Fold) -> list[np.ndarray]:
         rows = {"table": table.iloc[fold.train], "rows": hidden.iloc[fold.valid]}
         payload = {"script": script, "layout": layout, **rows}
-        found = run_recipe(run.sandbox, payload, run.clock.deadline, seconds).predictions
+        found = run_recipe(run.sandbox, payload, run.budget.deadline, seconds).predictions
         return [_values(found, task) for task in tasks]
 
     with ThreadPoolExecutor(run.sandbox.slots) as pool:
@@ -58,7 +58,7 @@ def cross_validated(
     run: RunContext, plan: Plan, script: str, tasks: list[Task], fit_seconds: float
 ) -> list[np.ndarray] | None:
     """Each target's out-of-fold predictions; None, with a note, if they cannot be had."""
-    allowed = min(VALIDATION_SHARE * run.clock.budget, run.clock.remaining)
+    allowed = min(VALIDATION_SHARE * run.budget.seconds, run.budget.remaining)
     if not tasks[0].folds:
         cause = "there are too few rows"
     elif fit_seconds * len(tasks[0].folds) / run.sandbox.slots > allowed:

@@ -103,7 +103,7 @@ def read_with_llm(
             cause = without_values(str(failure), sources, table.columns) if private else failure
             raise Unusable(f"carrying it out failed:\n{cause}") from None
 
-    deadline = run.clock.deadline - (1 - READING_SHARE) * run.clock.remaining
+    deadline = run.budget.deadline - (1 - READING_SHARE) * run.budget.remaining
     try:
         prompt = prompt_for(run, instructions, table)
         return converse(run.llm, prompt, attempt, purpose="recipe", deadline=deadline)

@@ -138,7 +138,7 @@ def _fit(run: RunContext, reading: Reading, table: pd.DataFrame | None) -> Follo
     script = recipe_script(plan.recipe, plan.layout, plan.schema)
     payload = {"script": script, "table": plan.rows, "rows": rows, "save": run.settings.save_fit}
     payload["blocks"] = [[block.stage, block.name] for block in pinned_blocks(plan.recipe)]
-    return Followed(reading, plan, script, run_recipe(run.sandbox, payload, run.clock.deadline), tasks)
+    return Followed(reading, plan, script, run_recipe(run.sandbox, payload, run.budget.deadline), tasks)
 
 
 def _refusal(run: RunContext, reading: Reading) -> InputError:

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeAlias
 
-from prism.run.clock import Clock
+from prism.run.budget import Budget
 from prism.run.policy import Policy
 from prism.run.progress import Progress
 from prism.run.settings import Settings
@@ -28,7 +28,7 @@ class RunContext:
     train: Source
     test: Source | None
     folder: Path
-    clock: Clock
+    budget: Budget
     progress: Progress
     sandbox: Sandbox
     cores: int

@@ -5,7 +5,7 @@ from __future__ import annotations
 import sys
 from contextlib import suppress
 
-from prism.run.clock import Clock
+from prism.run.budget import Budget
 
 
 def printable(text: str) -> str:
@@ -14,12 +14,12 @@ def printable(text: str) -> str:
 
 
 class Progress:
-    def __init__(self, clock: Clock, quiet: bool = False) -> None:
-        self.clock = clock
+    def __init__(self, budget: Budget, quiet: bool = False) -> None:
+        self.budget = budget
         self.quiet = quiet
 
     def __call__(self, message: str) -> None:
         if not self.quiet:
             with suppress(BrokenPipeError):
-                sys.stderr.write(f"[{self.clock.elapsed:6.1f}s] {printable(message)}\n")
+                sys.stderr.write(f"[{self.budget.elapsed:6.1f}s] {printable(message)}\n")
                 sys.stderr.flush()

@@ -60,7 +60,7 @@ def base_record(
         "prism": version("prism-ds-agent"),
         "kind": kind,
         "status": status,
-        "seconds": round(run.clock.elapsed, 2),
+        "seconds": round(run.budget.elapsed, 2),
         "cut_short": False,
         "warnings": run.warnings,
         "notes": run.notes,

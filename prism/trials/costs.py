@@ -29,7 +29,7 @@ class Costs:
     def __init__(self, run: RunContext, journal: Journal) -> None:
         self.run = run
         self.journal = journal
-        self.measures = not run.clock.planned
+        self.measures = not run.budget.planned
 
     def unit(self, task: Task) -> float:
         """The seconds of a fit whose cost is 1."""

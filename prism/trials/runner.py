@@ -104,7 +104,7 @@ class TrialRunner:
                 fold_ended()
 
         results: list[FoldResult] = []
-        status, started = "scored", self.run.clock.elapsed
+        status, started = "scored", self.run.budget.elapsed
         for stop in checkpoints(task) if hopeless else [len(task.folds)]:
             results += filter(None, self.pool.map(attempt, range(len(results), stop)))
             if failures:
@@ -114,7 +114,7 @@ class TrialRunner:
                     failures[0].status,
                     error=str(failures[0]),
                     failed_block=failures[0].block,
-                    seconds=self.run.clock.elapsed - started,
+                    seconds=self.run.budget.elapsed - started,
                 )
             predictions = np.concatenate([result.predictions for result in results])
             if hopeless and stop < len(task.folds) and hopeless(predictions):

@@ -8,7 +8,7 @@ import pandas as pd
 
 from prism.agent.tasks import make_tasks
 from prism.data.load import profile_tables, read_tables
-from prism.run.clock import Clock
+from prism.run.budget import Budget
 from prism.run.context import RunContext
 from prism.run.progress import Progress
 from prism.run.settings import Settings
@@ -39,8 +39,8 @@ def prism(*arguments, **options):
 
 def open_run(table, target, sandbox, folder, test=None, **options):
     settings = Settings(target=target, quiet=True, budget=600, **options)
-    clock = Clock(settings.seconds, planned=settings.trials is not None)
-    return RunContext(settings, table, test, folder, clock, Progress(clock, True), sandbox, 1)
+    budget = Budget(settings.seconds, planned=settings.trials is not None)
+    return RunContext(settings, table, test, folder, budget, Progress(budget, True), sandbox, 1)
 
 
 def open_task(table, target, sandbox, folder, test=None, **options):

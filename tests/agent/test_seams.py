@@ -26,7 +26,7 @@ class LargestHouses:
     """Holds out the largest houses, to see how a model extrapolates."""
 
     def __init__(self, evidence):
-        self.order = np.argsort(evidence.X["area"].fillna(0).to_numpy())
+        self.order = np.argsort(evidence.table["area"].fillna(0).to_numpy())
 
     def split(self, folds):
         return Split([Fold(self.order[:-40], self.order[-40:])], "the 40 largest houses held out")

@@ -53,7 +53,7 @@ def test_the_fixed_portfolio_has_no_skill_that_a_challenge_called_for(turn):
 def test_without_the_profile_skills_for_absent_challenges_are_offered(turn):
     full, blind = (names(turn(strategy)[1]) for strategy in ("full", "no-profile"))
     assert "log-target" in full
-    assert set(blind) > set(full)
+    assert len(set(blind) - set(full)) > 10
 
 
 @pytest.mark.parametrize(("strategy", "stages"), [("full", [None, "model"]), ("no-refinement", [None])])

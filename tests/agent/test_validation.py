@@ -59,7 +59,7 @@ def build(ctx):
 def attempt(run, task, *blocks, fold_limit=120, runner=None):
     runner = runner or TrialRunner(run)
     proposal = Proposal(Pipeline(blocks), "first")
-    return runner.trial(task, proposal, fold_limit=fold_limit, deadline=run.clock.deadline)
+    return runner.trial(task, proposal, fold_limit=fold_limit, deadline=run.budget.deadline)
 
 
 def model(body):
@@ -176,7 +176,7 @@ def test_a_block_that_changes_nothing_fits_no_model(sandbox, tmp_path):
         source = f"class Step:\n    fit_transform = transform = lambda self, X, y=None: {returned}\n"
         block = Block("features", "step", source + "def build(ctx): return Step()")
         proposal = Proposal(base.pipeline.with_block(block), "add", block)
-        trial = runner.trial(task, proposal, fold_limit=120, deadline=run.clock.deadline, base=base)
+        trial = runner.trial(task, proposal, fold_limit=120, deadline=run.budget.deadline, base=base)
         assert np.array_equal(trial.predictions, base.predictions) == same
 
 

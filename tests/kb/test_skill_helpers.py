@@ -9,7 +9,7 @@ from skills_kb.helpers import inlined
 from skills_kb.storage import HELPERS
 from tests.kb.parts import write_skill
 
-CTX = {"seed": 0, "group": "shop", "n_classes": 3, "numeric": ["a", "b"]}
+CTX = {"units": None, "clock": {}, "seed": 0, "group": "shop", "n_classes": 3, "numeric": ["a", "b"]}
 
 
 def defined(block):
@@ -29,7 +29,7 @@ def test_a_helper_comes_with_what_it_uses_and_nothing_else():
 
 def test_a_helper_is_copied_verbatim_and_once():
     code = inlined("from skill_helpers.boosting import boost\nfrom skill_helpers.splits import inner_folds\n")
-    definition = (HELPERS / "splits.py").read_text().split("\n\n\n")[1]
+    definition = (HELPERS / "splits.py").read_text().split("\n\n\n")[2]
     assert definition.startswith("def inner_folds") and code.count(definition) == 1
 
 
@@ -41,7 +41,7 @@ def test_a_block_that_imports_no_helper_is_left_as_it_is(block):
 @pytest.mark.parametrize(
     ("block", "fault"),
     [
-        ("from skill_helpers.splits import folds", "which has only inner_folds, holdout"),
+        ("from skill_helpers.splits import folds", "which has only places, inner_folds, holdout"),
         ("from skill_helpers.folds import inner_folds", "skill_helpers.splits"),
         ("from skill_helpers.splits import holdout as split", "line 1 of its block must be"),
         ("import skill_helpers.splits", "line 1 of its block must be"),
@@ -70,7 +70,7 @@ def test_editing_a_helper_changes_the_digests_of_its_users_alone(home, tmp_path,
 def test_splits_keep_groups_together_and_every_class_learnable():
     names = defined("from skill_helpers.splits import holdout, inner_folds")
     X, y = pd.DataFrame({"shop": np.arange(60) // 6}), np.r_[np.arange(59) % 2, 2]
-    folds = names["inner_folds"](CTX, X, 5)
+    folds = names["inner_folds"]({**CTX, "units": X["shop"].to_numpy()}, X, 5)
     assert np.all(sum(held for _, held in folds) == 1)
     assert not any(set(X["shop"][kept]) & set(X["shop"][held]) for kept, held in folds)
     splits = [*names["inner_folds"](CTX, X.index, 5, y), names["holdout"](CTX, X, 0.99, y)]

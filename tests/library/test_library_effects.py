@@ -4,6 +4,8 @@ import numpy as np
 import pytest
 
 from prism.conformance.check import check_skill
+from prism.data.load import full_profile, read_sources
+from prism.run.settings import Settings
 from profilers import profile
 from profilers.model import Options
 from profilers.series.timeline import Asked, profile_series
@@ -47,6 +49,9 @@ def challenges_of(example):
     if example["TASK"] == "forecasting":
         asked = Asked(time="time", entities=("series",) if "series" in table else ())
         found = profile_series(train, ["target"], test, asked, Options(**options)).profile
+    elif "CLOCK" in example:
+        settings = Settings(target="target", **options)
+        found = full_profile(read_sources(train, test, settings), settings)
     else:
         found = profile(train, "target", test=test, group=example.get("GROUP"), **options)
     return {challenge.tag: challenge.severity for challenge in found.challenges}

@@ -15,7 +15,7 @@ from prism.authors.base import Turn
 from prism.authors.llm.author import connect
 from prism.authors.llm.stages import PATIENCE, next_stage
 from prism.llm.client import read_log
-from prism.run.clock import Clock
+from prism.run.budget import Budget
 from prism.run.context import RunContext
 from prism.run.folder import EXCHANGES, STATE
 from prism.run.progress import Progress
@@ -37,17 +37,17 @@ def start(sandbox, tmp_path, monkeypatch):
             server = stack.enter_context(ScriptedServer(script))
             server.use(monkeypatch)
             settings = Settings(**{"target": "load", "model": "scripted", "strategy": "llm-only", **options})
-            clock = Clock(settings.seconds)
+            budget = Budget(settings.seconds)
             train = table() if train is None else train
-            run = RunContext(settings, train, None, tmp_path, clock, Progress(clock, True), sandbox, 1)
+            run = RunContext(settings, train, None, tmp_path, budget, Progress(budget, True), sandbox, 1)
             (tmp_path / STATE).mkdir(exist_ok=True)
-            run.llm = connect(settings, tmp_path, clock.deadline)
+            run.llm = connect(settings, tmp_path, budget.deadline)
             nodes = Nodes(run, stack)
             nodes.load({})
             nodes.profile({})
             study = nodes.study
             study.tasks = {
-                n: replace(t, split=t.split._replace(folds=t.folds[:2])) for n, t in study.tasks.items()
+                n: replace(t, split=replace(t.split, folds=t.folds[:2])) for n, t in study.tasks.items()
             }
             return nodes, server
 

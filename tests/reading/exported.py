@@ -9,11 +9,12 @@ from prism.data.load import profile_tables, read_sources
 from prism.data.outputs import prediction_table
 from prism.export.tables import table_code
 from prism.run.settings import Settings
+from prism.runtime.steps import Training
 
 
 def dataset(train, test=None, competition=None, **options):
     settings = competition.settings if competition else Settings(**{"target": "y", **options})
-    run = SimpleNamespace(settings=settings, warn=[].append, note=[].append)
+    run = SimpleNamespace(settings=settings, valid=None, warn=[].append, note=[].append)
     return profile_tables(run, read_sources(train, test, settings, competition))
 
 
@@ -28,7 +29,11 @@ def assert_same_as_run(data, train, test):
     table, rows = script.read_training(train), script.read_rows(test)
     random = np.random.default_rng(0)
     for target in data.profile.targets:
-        (X, y, weight), expected = script.labelled(table, target.name), data.training(target)
+        (X, y, weight, units), expected = (
+            Training(*script.labelled(table, target.name)),
+            data.training(target),
+        )
+        np.testing.assert_array_equal(units, expected.units, strict=True)
         pd.testing.assert_frame_equal(X, expected[0], check_exact=True)
         np.testing.assert_array_equal(y, expected[1], strict=True)
         np.testing.assert_array_equal(weight, expected[2], strict=True)

@@ -9,7 +9,7 @@ from prism.agent.tasks import make_tasks
 from prism.data.kaggle import open_folder
 from prism.data.load import profile_tables, read_tables
 from prism.export.delivery import Delivery
-from prism.run.clock import Clock
+from prism.run.budget import Budget
 from prism.run.context import RunContext
 from prism.run.progress import Progress
 from prism.run.settings import Settings
@@ -20,11 +20,11 @@ def as_text(path):
 
 
 def take_in(out, train, test=None, **options):
-    settings, clock, found = Settings(**options), Clock(60), None
+    settings, budget, found = Settings(**options), Budget(60), None
     if isinstance(train, Path) and train.is_dir():
         found = open_folder(train, test, settings)
         train, test, settings = found.train, found.test, found.settings
-    run = RunContext(settings, train, test, out, clock, Progress(clock, quiet=True), None, 1)
+    run = RunContext(settings, train, test, out, budget, Progress(budget, quiet=True), None, 1)
     if found:
         run.notes = found.notes
     data = profile_tables(run, read_tables(run, found))

@@ -82,7 +82,7 @@ class LLMAuthor(Author):
 
     def enrich(self, profile: Profile) -> Profile:
         readings = profiling.load_readings(self.run.folder / READINGS)
-        deadline = self.run.clock.share(STUDY_SHARE)
+        deadline = self.run.budget.share(STUDY_SHARE)
         for task in self.tasks[:STUDIED_TARGETS]:
             if task.name not in readings:
                 try:
@@ -171,7 +171,7 @@ class LLMAuthor(Author):
         self, kind: str, view: View, values: dict[str, Any], read: Callable[[str], Proposal]
     ) -> Proposal | None:
         """None after an answer of no use; several in a row stop the author."""
-        deadline = min(view.deadline, self.run.clock.share(STEP_SHARE))
+        deadline = min(view.deadline, self.run.budget.share(STEP_SHARE))
         shelved = None if kind == "repair" else view
         try:
             proposal = self.ask(kind, view.task, view.profile, values, read, deadline, shelved)

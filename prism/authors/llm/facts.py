@@ -58,7 +58,7 @@ class Facts:
             "entities": task.ctx.get("entities"),
             "libraries": {name: self.versions[name] for name in LIBRARIES if name in self.versions},
             "threads": self.run.threads,
-            "fit_seconds": max(2, round(self.run.clock.budget / 60)),
+            "fit_seconds": max(2, round(self.run.budget.seconds / 60)),
         }
 
     def challenge(self, found: Challenge) -> str:

@@ -19,7 +19,7 @@ WAIT_SHARE = 0.5
 def embedder(run: RunContext) -> Iterator[Embed | None]:
     """A function from texts to unit vectors. It returns None once the embedder has failed or timed out."""
     name = embedder_name()
-    reserve = (1 - WAIT_SHARE) * run.clock.remaining
+    reserve = (1 - WAIT_SHARE) * run.budget.remaining
     process: IndexerProcess | None = None
 
     def embed(texts: list[str]) -> np.ndarray | None:
@@ -27,7 +27,7 @@ def embedder(run: RunContext) -> Iterator[Embed | None]:
         process = process or started.enter_context(closing(IndexerProcess()))
         reply = pool.submit(process.ask, {"embedder": name, "texts": texts})
         try:
-            return np.array(reply.result(max(0, run.clock.remaining - reserve))["vectors"])
+            return np.array(reply.result(max(0, run.budget.remaining - reserve))["vectors"])
         except (OSError, KeyError):  # TimeoutError is an OSError.
             process.close()
             run.note("The embedder was not available in time, so columns were matched without it.")

@@ -11,7 +11,7 @@ COMBINE_SECONDS = 0.4
 SHORTEST_TURN = 0.3
 
 
-class Clock:
+class Budget:
     """A ceiling on wall time. Deadlines are on `time.monotonic`; `started` may lie in the past, so that
     start-up counts.
 
@@ -19,12 +19,12 @@ class Clock:
     depend on the ceiling alone.
     """
 
-    def __init__(self, budget: float, started: float | None = None, *, planned: bool = False) -> None:
-        self.budget = budget
+    def __init__(self, seconds: float, started: float | None = None, *, planned: bool = False) -> None:
+        self.seconds = seconds
         self.planned = planned
         self.started = time.monotonic() if started is None else started
         # Work ends a little early: the record, the report and the exit are inside the budget too.
-        self.deadline = self.started + budget - min(1.0 + budget / 100, budget / 4, 5.0)
+        self.deadline = self.started + seconds - min(1.0 + seconds / 100, seconds / 4, 5.0)
 
     @property
     def elapsed(self) -> float:
@@ -36,22 +36,22 @@ class Clock:
 
     def share(self, fraction: float) -> float:
         """The deadline of a step that starts now and may take this fraction of the budget."""
-        return time.monotonic() + fraction * self.budget
+        return time.monotonic() + fraction * self.seconds
 
     def index_wait(self) -> float:
         """How long a cold skill index is waited for. A planned run must rank as it would with a warm one."""
-        return self.budget * (0.5 if self.planned else 0.15)
+        return self.seconds * (0.5 if self.planned else 0.15)
 
     def search_deadline(self, final_fits: Sequence[float]) -> float:
         """When the search must end for each target's final fit, of these lengths, to end in time."""
-        return self.deadline - min(sum(final_fits) + 0.8 * len(final_fits), 0.6 * self.budget)
+        return self.deadline - min(sum(final_fits) + 0.8 * len(final_fits), 0.6 * self.seconds)
 
     def has_turn(self, deadline: float) -> bool:
         return time.monotonic() + SHORTEST_TURN <= deadline
 
     def favours_quick_authors(self) -> bool:
         """Their turns take seconds and a slow author's take minutes, so they get the first quarter."""
-        return self.elapsed <= 0.25 * self.budget
+        return self.elapsed <= 0.25 * self.seconds
 
     def affords(self, trial: float, share: float, deadline: float) -> bool:
         """Whether to start a trial of this length for a target with this `share` of the seconds."""
@@ -61,28 +61,27 @@ class Clock:
     def fold_limit(self, expected: float | None) -> float:
         """When a fold is given up on. `expected` is None for the first pipeline, which has to finish."""
         if expected is None:
-            return self.budget
+            return self.seconds
         if self.planned:
-            return self.budget / 3
-        return min(self.budget / 3, max(self.budget / 10, 3 + 5 * expected))
+            return self.seconds / 3
+        return min(self.seconds / 3, max(self.seconds / 10, 3 + 5 * expected))
 
     def confirmation(self, search_deadline: float) -> float:
         """The time for scoring the finalists on more folds: what the search has left, within reason."""
-        return (
-            0.2 * self.budget if self.planned else min(search_deadline - time.monotonic(), 0.3 * self.budget)
-        )
+        left = search_deadline - time.monotonic()
+        return 0.2 * self.seconds if self.planned else min(left, 0.3 * self.seconds)
 
     def final_fit(self) -> float:
         """The time for fitting all the targets' ensembles on all rows."""
-        return 0.55 * self.budget if self.planned else self.remaining - 2 * COMBINE_SECONDS
+        return 0.55 * self.seconds if self.planned else self.remaining - 2 * COMBINE_SECONDS
 
     def adjustment_deadline(self, final_fit: float) -> float:
         """When the trials of postprocess blocks must end. A final fit is usually quicker than predicted."""
         return self.deadline - (0 if self.planned else 0.7 * final_fit) - COMBINE_SECONDS
 
     def adjustment_limit(self) -> float:
-        return self.budget / 10
+        return self.seconds / 10
 
     def importance_limit(self) -> float:
         """The longest fold whose pipeline is worth refitting to measure the columns' importance."""
-        return min(self.budget / 30, self.remaining / 3)
+        return min(self.seconds / 30, self.remaining / 3)
