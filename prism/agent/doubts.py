@@ -59,7 +59,7 @@ def fall_in_score(
 
 def advice(task: Task, structure: Structure, before: float, after: float) -> str:
     if structure.later:
-        rows, flag = f"later rows (by {structure.later.budget})", "--validation time"
+        rows, flag = f"later rows (by {structure.later.clock})", "--validation time"
     else:
         rows = f"new groups (rows with the same {listed(structure.groups)})"
         flag = f"--group {structure.groups[0]}" if len(structure.groups) == 1 else "--validation group"

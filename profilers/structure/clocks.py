@@ -193,5 +193,5 @@ def reach(past: np.ndarray, future: np.ndarray) -> tuple[float, float]:
     end = times[times <= max(start, np.nanquantile(past, 1 - STRAY_SHARE))][-1]
     step = float(np.median(np.diff(times))) if len(times) > 1 else 0.0
     gap = float(start - end - step)
-    # Months and working days are uneven, which is no gap.
-    return gap if gap > 0.5 * step else 0.0, max(float(stop - end), step)
+    # Months and working days are uneven, and events leave pauses, none of which is a gap.
+    return gap if gap > max(0.5 * step, 0.01 * (stop - end)) else 0.0, max(float(stop - end), step)

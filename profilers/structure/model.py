@@ -46,9 +46,11 @@ def groups_reason(found: NewGroups) -> str:
 def groups_across_time(train: pd.DataFrame, test: pd.DataFrame, later: Later, seed: int) -> NewGroups | None:
     """Groups that folds by time would leave on both sides, although the rows to predict have new ones."""
     past, future = later.clock.read(train), later.clock.read(test)
-    late = past >= np.nanquantile(past, 0.8)
-    if late.all():
+    # The rows between are skipped, so that what only lasts a while, such as a quarter's rate, is no group.
+    early, late = past < np.nanquantile(past, 0.6), past >= np.nanquantile(past, 0.85)
+    if not early.any():
         return None
+    train, late = train[early | late], late[early | late]
     # Any group is met less often as time passes, so only as many rows to predict count as the late ones.
     soon = test.iloc[np.argsort(future, kind="stable")[: late.sum()]]
     others = [name for name in train if name not in later.clock.terms]

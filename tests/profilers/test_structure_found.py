@@ -97,6 +97,13 @@ def test_later_rows_of_new_groups_get_both(hidden):
     assert "age" in structure.groups if hidden else structure.groups == ("customer_id",)
 
 
+def test_a_figure_that_changes_each_quarter_is_no_group():
+    table = orders(9000).sort_values("when")
+    quarters = table.groupby([table["when"].dt.to_period("Q"), "region"]).ngroup()
+    table["rate"] = np.random.default_rng(0).random(quarters.max() + 1)[quarters]
+    assert found(table, table["when"] >= "2023-04-01").groups == ()
+
+
 @given(st.sampled_from([30, 200, 3000]), st.sampled_from([0.02, 0.3, 0.7]), st.integers(0, 10_000))
 def test_a_random_split_raises_no_alarm(rows, share, seed):
     is_test = np.random.default_rng(seed).permutation(rows) <= share * rows
