@@ -9,8 +9,11 @@ import numpy as np
 import pandas as pd
 
 from profilers.names import listed
+from profilers.statistics import distribution_gap
 from profilers.structure.clocks import Later, find_later, likeliest_clock
-from profilers.structure.groups import NewGroups, find_new_groups, find_possible_groups
+from profilers.structure.groups import NewGroups, find_new_groups, find_possible_groups, names_groups
+
+MOST_DRIFT = 0.25
 
 
 @dataclass(frozen=True)
@@ -53,8 +56,12 @@ def groups_across_time(train: pd.DataFrame, test: pd.DataFrame, later: Later, se
     train, late = train[early | late], late[early | late]
     # Any group is met less often as time passes, so only as many rows to predict count as the late ones.
     soon = test.iloc[np.argsort(future, kind="stable")[: late.sum()]]
-    others = [name for name in train if name not in later.clock.terms]
-    return find_new_groups(train[others], soon[others], seed, late) if others else None
+    # A figure that drifts with time takes new values too, but new groups' attributes resemble old ones'.
+    numbers = [name for name in train.select_dtypes("float") if not names_groups(name)]
+    drifting = [n for n in numbers if distribution_gap(train[n].to_numpy(), soon[n].to_numpy()) > MOST_DRIFT]
+    others = [name for name in train if name not in (*later.clock.terms, *drifting)]
+    found = find_new_groups(train[others], soon[others], seed, late) if others else None
+    return None if found and len(found.columns) == 1 and found.columns[0] in numbers else found
 
 
 def find_structure(

@@ -102,6 +102,12 @@ def test_a_figure_that_changes_each_quarter_is_no_group():
     quarters = table.groupby([table["when"].dt.to_period("Q"), "region"]).ngroup()
     table["rate"] = np.random.default_rng(0).random(quarters.max() + 1)[quarters]
     assert found(table, table["when"] >= "2023-04-01").groups == ()
+    # Nor is one that wavers, and then moves to a new range.
+    weeks = table.groupby([table["when"].dt.to_period("W"), "region"]).ngroup()
+    table["rate"] = np.random.default_rng(0).integers(40, size=weeks.max() + 1)[weeks] + 40.0 * (
+        table["when"] >= "2023-04-01"
+    )
+    assert found(table, table["when"] >= "2023-04-01").groups == ()
 
 
 @given(st.sampled_from([30, 200, 3000]), st.sampled_from([0.02, 0.3, 0.7]), st.integers(0, 10_000))
