@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from functools import partial
 
-from prism.agent.schedule import Schedule
+from prism.agent.schedule import Scheduler
 from prism.agent.state import with_traits
 from prism.agent.study import Study
 from prism.authors.base import Workshop
@@ -36,7 +36,7 @@ def open_retriever(run: RunContext, library: Library) -> Retriever:
 
 def open_study(
     run: RunContext, profile: Profile, tasks: Sequence[Task], retriever: Retriever, seconds: float
-) -> tuple[Study, Schedule, Finder]:
+) -> tuple[Study, Scheduler, Finder]:
     """`seconds` is the budget that the tasks were sized for."""
     strategy = STRATEGIES[run.settings.strategy]
     learnable = [task for task in tasks if task.learnable]
@@ -49,4 +49,4 @@ def open_study(
     costs, finder = Costs(run, journal), Finder(run, retriever, strategy.rank)
     study = Study(run, profile, learnable, journal, costs, TrialRunner(run), share)
     authors = strategy.authors(Workshop(run, learnable, costs, finder, share))
-    return study, Schedule(study, authors, strategy.refines), finder
+    return study, Scheduler(study, authors, strategy.refines), finder

@@ -8,9 +8,11 @@ from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from typing import Any
 
+import pandas as pd
+
 from prism.agent.doubts import warn_of_structure
 from prism.agent.finalists import confirmed
-from prism.agent.schedule import Schedule
+from prism.agent.schedule import Scheduler
 from prism.agent.study import Study
 from prism.authors.retrieval import Finder
 from prism.ensemble.members import Ensemble, weighted
@@ -33,9 +35,9 @@ SLOW_AUTHOR_SECONDS = 60
 class Finish:
     """The closing steps. `findings` holds what they add to each target's entry in run.json."""
 
-    def __init__(self, study: Study, authors: Schedule, finder: Finder, delivery: Delivery) -> None:
+    def __init__(self, study: Study, scheduler: Scheduler, finder: Finder, delivery: Delivery) -> None:
         self.study, self.run, self.budget = study, study.run, study.budget
-        self.authors = authors
+        self.scheduler = scheduler
         self.finder = finder
         self.delivery = delivery
         self.chosen: list[Ensemble] = []
@@ -85,7 +87,7 @@ class Finish:
         view = study.view(task.name)
         hits = self.finder.hits(task, view.profile, view.trials, ["postprocess"])
         hurry = hurry or view.deadline - time.monotonic() <= SLOW_AUTHOR_SECONDS
-        proposals = self.authors.postprocess(replace(view, stage="postprocess", hits=hits), hurry=hurry)
+        proposals = self.scheduler.postprocess(replace(view, stage="postprocess", hits=hits), hurry=hurry)
         fitting = study.costs.final_span(task, ensemble.among(view.trials))
         deadline = self.budget.adjustment_deadline(min(fitting, self.budget.final_fit() / len(study.tasks)))
         return postprocessed(self.run, ensemble, proposals, deadline)
@@ -104,14 +106,16 @@ class Finish:
                 self.run.note(f"{what} was left out, because its final fit failed: {cause}")
                 self.study.cut_short |= failure.status == "timeout"
                 self.unfit.update([member.trial] if member else [])
-            broken = {ensemble: member is None for ensemble, member, _ in failures}
-            broken |= {
-                e: False for e in pending if e not in broken and self.drop_wild(e, baselines[e.task.name])
-            }
-            pending = list(filter(None, (self.fallback(*each) for each in broken.items())))
+            failed = {ensemble for ensemble, _, _ in failures}
+            unadjustable = {ensemble for ensemble, member, _ in failures if member is None}
+            again = [e for e in pending if e in failed or self.drop_wild(e, baselines[e.task.name])]
+            pending = list(filter(None, (self.fallback(e, e in unadjustable) for e in again)))
         delivery.write()
         delivery.remove_unused_fits()
-        forecasts = write_intervals(delivery)
+        self.describe_forecasts(write_intervals(delivery))
+
+    def describe_forecasts(self, forecasts: dict[str, pd.DataFrame]) -> None:
+        delivery = self.delivery
         for name, ensemble in delivery.ensembles.items():
             if ensemble.task.shape != "table":
                 plot = plot_data(

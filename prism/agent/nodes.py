@@ -12,6 +12,7 @@ from prism.agent.caveats import state_caveats
 from prism.agent.finish import Finish
 from prism.agent.state import State, pending, turns_in
 from prism.agent.tasks import make_tasks
+from prism.data.dataset import Dataset
 from prism.data.kaggle import Competition
 from prism.data.load import profile_tables, read_tables
 from prism.ensemble.members import Ensemble
@@ -25,6 +26,7 @@ from prism.run.context import RunContext
 from prism.run.record import start_record, write_record
 from prism.trials.journal import Proposal
 from prism.trials.pipeline import STAGES
+from prism.validation.task import Task
 from skills_kb import Hit, Library
 
 OPENING = ("load", "profile", "baseline")
@@ -64,16 +66,20 @@ class Nodes:
         if not self.earlier:
             folder.clear_outputs(run.folder)
             folder.write_start(run.folder, {**self.start, "sized_for": [seconds, cores]})
+        self.open_search(data, tasks, seconds)
+        for line in profile_lines(data.profile, tasks):
+            run.progress(line)
+        return {}
+
+    def open_search(self, data: Dataset, tasks: list[Task], seconds: float) -> None:
+        run = self.run
         self.delivery = Delivery(run, data, tasks)
         if not (run.folder / folder.SCRIPT).exists():
             self.delivery.write()
         retriever = self.resources.enter_context(open_retriever(run, self.library))
-        self.study, self.authors, self.finder = open_study(run, data.profile, tasks, retriever, seconds)
+        self.study, self.scheduler, self.finder = open_study(run, data.profile, tasks, retriever, seconds)
         self.resources.callback(self.study.halt)
-        self.finish = Finish(self.study, self.authors, self.finder, self.delivery)
-        for line in profile_lines(data.profile, tasks):
-            run.progress(line)
-        return {}
+        self.finish = Finish(self.study, self.scheduler, self.finder, self.delivery)
 
     def baseline(self, state: State) -> State:
         """Score a strong default while it is fitted and delivered, so that a good prediction exists early."""
@@ -84,7 +90,7 @@ class Nodes:
             return {}
         for name, task in study.tasks.items():
             scored = [trial.proposal for trial in study.journal.of(name)]
-            if (proposal := scored[0] if scored else self.authors.baseline(name)) is None:
+            if (proposal := scored[0] if scored else self.scheduler.baseline(name)) is None:
                 continue
             with ThreadPoolExecutor(1) as pool:
                 early = Ensemble(task, (early_member(run, task, proposal.pipeline),))
@@ -109,7 +115,7 @@ class Nodes:
     def schedule(self, state: State) -> State:
         """Choose the target and the author of the next turn."""
         self.retrievals = state["retrievals"]
-        turn = self.authors.next_turn(turns_in(state)) if self.study.has_time() else None
+        turn = self.scheduler.next_turn(turns_in(state)) if self.study.has_time() else None
         return {"turn": list(turn or ())}
 
     def retrieve(self, state: State) -> State:
@@ -122,7 +128,7 @@ class Nodes:
         """Have the author turn those skills into proposals. It may pass."""
         target, author = state["turn"]
         hits = [Hit(self.library.get(name), score, challenge) for name, score, challenge in state["hits"]]
-        offer = self.authors.offer(author, self.study.view(target, turns_in(state), hits))
+        offer = self.scheduler.offer(author, self.study.view(target, turns_in(state), hits))
         if offer is None:
             return {"turn": [], "hits": []}
         number = len(state["turns"]) + 1
@@ -150,7 +156,7 @@ class Nodes:
         """Let each failed proposal's author rewrite it, a bounded number of times."""
         failed = [trial for trial in self.study.journal.trials if trial.id in state["failed"]]
         repairs = [
-            pending(t.target, t.round, repaired) for t in failed if (repaired := self.authors.repair(t))
+            pending(t.target, t.round, repaired) for t in failed if (repaired := self.scheduler.repair(t))
         ]
         return {"pending": [*state["pending"], *repairs], "failed": []}
 
@@ -181,11 +187,13 @@ class Nodes:
             self.finish.export()
         except KeyboardInterrupt:
             self.run.sandbox.cancel()
+            if self.earlier and not any(ensemble.members for ensemble in self.delivery.ensembles.values()):
+                return  # The folder still holds the stopped run's results, which beat a constant.
             self.delivery.write()
         self.conclude("interrupted")
 
     def conclude(self, status: str) -> None:
-        self.authors.close()
+        self.scheduler.close()
         state_caveats(self.study, self.delivery.ensembles.values())
         self.write_record(status)
         write_report(self.run.folder)

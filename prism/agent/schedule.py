@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections import Counter
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from typing import TypeVar
@@ -13,7 +14,7 @@ from prism.trials.journal import Proposal, Trial
 T = TypeVar("T")
 
 
-class Schedule:
+class Scheduler:
     """Lets the authors take turns on each target. Without `refines` they only write first pipelines."""
 
     def __init__(self, study: Study, authors: Sequence[Author], refines: bool = True) -> None:
@@ -23,6 +24,8 @@ class Schedule:
         self.enriched = False
         # For each target and author that had nothing to offer, the number of trials at the time.
         self.passed: dict[tuple[str, str], int] = {}
+        # How often each was asked while the number of trials stood still.
+        self.offers: Counter[tuple[str, str, int]] = Counter()
         for author in authors:
             study.observers.append(author.observe)
             for trial in study.journal.trials:
@@ -69,7 +72,8 @@ class Schedule:
 
     def offer(self, name: str, view: View) -> Offer | None:
         offer = self.ask(name, lambda a: a.first(view) or (a.refine(view) if self.refines else None))
-        if offer is None:
+        self.offers[moment := (view.task.name, name, len(view.trials) + len(view.running))] += 1
+        if offer is None or self.offers[moment] > self.study.policy.most_idle_turns:
             self.passed[view.task.name, name] = len(view.trials)
             return None
         return Offer(offer.stage, [replace(proposal, author=name) for proposal in offer.proposals])

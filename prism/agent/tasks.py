@@ -53,11 +53,12 @@ def make_task(
         table, rows = with_validation_rows(run, data, data.valid, target, table, rows)
     given = len(rows.y) - len(keep)
     splitter = choose_splitter(Evidence(table, rows.y, classes, ctx["seed"], data.structure, timeline, given))
+    split = splitter.split(sizing.folds)
     return Task(
         target=target,
         metric=metric_named(run.settings.metric or target.metric),
         splitter=splitter,
-        split=splitter.split(sizing.folds),
+        split=split,
         ensembler=Tempered() if data.profile.series else Greedy(),
         X=rows.X,
         y=rows.y,
@@ -69,7 +70,7 @@ def make_task(
         units=rows.units,
         identifiers=table.drop(columns=rows.X.columns),
         given_rows=given,
-        reason="--valid gives them" if given else data.structure.reason,
+        reason=split.reason or data.structure.reason,
     )
 
 

@@ -53,7 +53,7 @@ def heaviest(weights: np.ndarray) -> list[int]:
 
 
 def select(task: Task, stack: np.ndarray, *, robust: bool) -> np.ndarray:
-    """Weights for these predictions. If `robust`, no single row can choose them."""
+    """Weights for these predictions. If `robust` and the loss is squared, no single row can choose them."""
     if task.metric.loss not in (brier_loss, squared_error):
 
         def losses(counts: np.ndarray) -> np.ndarray:
@@ -67,12 +67,12 @@ def select(task: Task, stack: np.ndarray, *, robust: bool) -> np.ndarray:
     stack = stack - np.eye(task.classes)[task.truth] if task.classes else (stack - task.truth)[:, :, None]
     rng, rows = np.random.default_rng(0), len(task.y)
     bags = rng.exponential(size=(BAGS, rows)) if rows < ROWS_WORTH_BAGGING else np.ones((1, rows))
-    importance = task.importance
+    row_weights = task.row_weights
     if robust:
-        importance = importance * outlier_weights(importance * np.median(stack[:, :, 0] ** 2, axis=0))
+        row_weights = row_weights * outlier_weights(row_weights * np.median(stack[:, :, 0] ** 2, axis=0))
     selections = []
     for bag in bags:
-        errors = (stack * np.sqrt(bag[task.positions] * importance)[:, None]).reshape(len(stack), -1)
+        errors = (stack * np.sqrt(bag[task.positions] * row_weights)[:, None]).reshape(len(stack), -1)
         selections.append(greedy(squared_losses(errors @ errors.T), len(stack)))
     return np.mean(selections, axis=0)
 

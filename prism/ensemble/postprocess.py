@@ -95,7 +95,7 @@ def try_adjustment(
 
 
 def adapted(run: RunContext, ensemble: Ensemble, predicted: Sequence[Any], deadline: float) -> Ensemble:
-    """The choice once its postprocess blocks have seen the members' predictions for the rows to predict."""
+    """The ensemble once its postprocess blocks have seen the members' predictions for the rows to predict."""
     blocks = [block for block, _ in ensemble.adjustments]
     if not blocks:
         return ensemble

@@ -1,4 +1,4 @@
-"""The named constants of the search."""
+"""The named constants by which trials are chosen and judged."""
 
 from __future__ import annotations
 
@@ -36,6 +36,8 @@ class Policy:
     solved_score: float = 0.99995
     solved_loss: float = 0.002
     most_repairs: int = 2
+    # An author whose offers have started no trial this many times in a row is taken to have passed.
+    most_idle_turns: int = 12
 
     # The chance that removing a block pays, and that a block which paid does so again on a new base.
     removal_chance: float = 0.3

@@ -42,7 +42,7 @@ class Judge:
         return all(gain.mean + self.policy.prune_errors * unseen * gain.error <= self.least for gain in gains)
 
     def assess(self, trial: Trial) -> Trial:
-        """The trial with its gains. `kept` here says only that it beats the base."""
+        """The trial with its gains. `kept` here says only that it beats the base; the study then decides."""
         trial = replace(trial, parent=self.base.id)
         if trial.failed:
             return trial

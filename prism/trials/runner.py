@@ -1,4 +1,4 @@
-"""Run a pipeline on a problem's folds, one fresh sandboxed process a fold."""
+"""Run a pipeline on a task's folds, one fresh sandboxed process a fold."""
 
 from __future__ import annotations
 

@@ -22,6 +22,7 @@ class Split:
     """A task's outer folds. `method` describes them, and `kind` is its one word for run.json.
 
     `spare` are further folds that the search could not afford. Folds by time have their `periods`.
+    `reason` says why these were chosen, if that was not the table's structure.
     """
 
     folds: list[Fold]
@@ -29,6 +30,7 @@ class Split:
     kind: str = "other"
     spare: Sequence[Fold] = ()
     periods: Sequence[dict[str, str]] = ()
+    reason: str = ""
 
     @property
     def description(self) -> str:

@@ -88,7 +88,9 @@ def weighted_mean(y: Array, weight: Array | None) -> float:
 
 
 def median(y: Array, weight: Array | None) -> float:
-    return float(np.median(y))
+    return float(
+        np.median(y) if weight is None else np.quantile(y, 0.5, weights=weight, method="inverted_cdf")
+    )
 
 
 def geometric_mean(y: Array, weight: Array | None) -> float:
@@ -129,6 +131,7 @@ METRICS: dict[str, Metric] = {}
 
 
 def register_metric(metric: Metric) -> None:
+    """Its `family` must be a built-in metric, so derive it from one with `dataclasses.replace`."""
     METRICS[metric.name] = replace(metric, family=metric.family or metric.name)
 
 

@@ -87,7 +87,12 @@ class Given:
 
     def split(self, folds: int) -> Split:
         fold = Fold(*np.split(np.arange(self.training_rows + self.given_rows), [self.training_rows]))
-        return Split([fold], f"the {self.given_rows:,} rows of the validation file", "file")
+        return Split(
+            [fold],
+            f"the {self.given_rows:,} rows of the validation file",
+            "file",
+            reason="--valid gives them",
+        )
 
     def inner(self, rows: np.ndarray, parts: int) -> list[Fold]:
         return self.within.inner(rows, parts)
@@ -129,7 +134,8 @@ def by_time(found: Evidence) -> Splitter | None:
     return TimeFolds(later, later.clock.read(found.table), *groups_of(found)) if later else None
 
 
-# Each returns a splitter if the evidence calls for it. The first that does is used.
+# Each returns a splitter if the evidence calls for it. The first that does is used, and `Shuffled` if
+# none does. `given` must stay first, since the others would learn from the validation rows.
 SPLITTERS: list[Callable[[Evidence], Splitter | None]] = [given, backtests, by_time]
 
 

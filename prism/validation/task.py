@@ -127,7 +127,7 @@ class Task:
         return self.y[self.positions]
 
     @cached_property
-    def importance(self) -> np.ndarray:
+    def row_weights(self) -> np.ndarray:
         """The weight of each out-of-fold prediction."""
         return np.ones(len(self.positions)) if self.weight is None else self.weight[self.positions]
 
@@ -150,12 +150,12 @@ class Task:
     @cached_property
     def loss_scale(self) -> float:
         constant = np.repeat([self.trivial(self.positions)], len(self.positions), axis=0)
-        return float(np.average(self.metric.loss(self.truth, constant), weights=self.importance)) or 1.0
+        return float(np.average(self.metric.loss(self.truth, constant), weights=self.row_weights)) or 1.0
 
     def row_losses(self, predictions: np.ndarray) -> np.ndarray:
         """Weighted, and scaled so that the best constant prediction averages 1."""
         rows = len(predictions)
-        weights = self.importance[:rows] / (self.importance.mean() * self.loss_scale)
+        weights = self.row_weights[:rows] / (self.row_weights.mean() * self.loss_scale)
         return self.metric.loss(self.truth[:rows], predictions) * weights
 
     def loss(self, predictions: np.ndarray) -> float:
@@ -164,7 +164,7 @@ class Task:
     def score(self, predictions: np.ndarray, rows: np.ndarray | slice | None = None) -> float:
         """The metric, pooled over all the predictions or over some of them."""
         rows = slice(len(predictions)) if rows is None else rows
-        return self.metric.score(self.truth[rows], predictions[rows], self.importance[rows])
+        return self.metric.score(self.truth[rows], predictions[rows], self.row_weights[rows])
 
     def parts(self, predictions: np.ndarray, least: int = 1) -> list[np.ndarray]:
         """The scored folds, cut further if there are fewer than `least`."""

@@ -12,7 +12,7 @@ from prism.trials.journal import Proposal
 from prism.trials.pipeline import Block, Pipeline
 from prism.validation import splitters
 from prism.validation.folds import Fold, Split, dealt
-from prism.validation.metrics import METRICS
+from prism.validation.metrics import METRICS, register_metric
 from tests.agent.parts import houses
 
 QUICK = {"quiet": True, "budget": 900, "drop": ["sold"], "id": "id"}
@@ -29,10 +29,18 @@ class LargestHouses:
         self.order = np.argsort(evidence.table["area"].fillna(0).to_numpy())
 
     def split(self, folds):
-        return Split([Fold(self.order[:-40], self.order[-40:])], "the 40 largest houses held out")
+        return Split(
+            [Fold(self.order[:-40], self.order[-40:])],
+            "the 40 largest houses held out",
+            reason="size matters",
+        )
 
     def inner(self, rows, parts):
         return dealt(rows, parts, seed=0)
+
+
+def by_size(evidence):
+    return LargestHouses(evidence) if "area" in evidence.table else None
 
 
 def constant(value, pause=0.0):
@@ -71,8 +79,9 @@ class Physicist(Author):
 
 def test_a_metric_a_splitter_and_an_author_are_added_from_outside(tmp_path, monkeypatch):
     made = []
-    monkeypatch.setitem(METRICS, "wape", replace(METRICS["mae"], name="wape", label="WAPE", score=wape))
-    monkeypatch.setattr(splitters, "SPLITTERS", [LargestHouses, *splitters.SPLITTERS])
+    monkeypatch.setitem(METRICS, "wape", None)  # So that it is removed after the test.
+    register_metric(replace(METRICS["mae"], name="wape", label="WAPE", score=wape))
+    monkeypatch.setattr(splitters, "SPLITTERS", [splitters.given, by_size, *splitters.SPLITTERS[1:]])
     register = [*strategies.AUTHORS, lambda workshop: made.append(Physicist(workshop)) or made[0]]
     monkeypatch.setattr(strategies, "AUTHORS", register)
     table = houses(200).dropna()
@@ -80,6 +89,7 @@ def test_a_metric_a_splitter_and_an_author_are_added_from_outside(tmp_path, monk
 
     (target,), trials = result.record["targets"], result.record["trials"]
     assert (target["metric"], target["validation"]) == ("wape", "the 40 largest houses held out")
+    assert target["validation_reason"] == "size matters"
     own = [trial for trial in trials if trial["author"] == "physicist"]
     assert [(trial["status"], trial["in_ensemble"]) for trial in own] == [("error", False), ("scored", True)]
     largest = table.nlargest(40, "area")
@@ -111,8 +121,24 @@ class Impatient(Author):
 
 def test_an_idle_worker_does_not_wait_for_the_slowest_trial(tmp_path, monkeypatch):
     monkeypatch.setattr("prism.launch.available_cores", lambda: 2)
-    monkeypatch.setattr(splitters, "SPLITTERS", [LargestHouses])
+    monkeypatch.setattr(splitters, "SPLITTERS", [by_size])
     monkeypatch.setattr(strategies, "AUTHORS", [Impatient])
     trials = prism.solve(houses(200), "price", out=tmp_path, **QUICK).record["trials"]
     assert [trial["label"] for trial in trials] == [f"constant-{n}" for n in (1, 3, 4, 2)]
     assert trials[-1]["status"] == "cancelled"
+
+
+class Parrot(Author):
+    name = "parrot"
+
+    def __init__(self, workshop):
+        pass
+
+    def refine(self, view):
+        return Offer("model", [Proposal(Pipeline((constant(1),)), "add", constant(1))])
+
+
+def test_an_author_that_repeats_itself_does_not_keep_the_run_going(tmp_path, monkeypatch):
+    monkeypatch.setattr(strategies, "AUTHORS", [Parrot])
+    record = prism.solve(houses(60), "price", out=tmp_path, trials=5, **QUICK).record
+    assert (len(record["trials"]), record["cut_short"]) == (1, False)

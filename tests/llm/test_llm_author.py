@@ -65,7 +65,7 @@ def propose(nodes, stage=None):
             author.improve("improve", view(nodes).at(stage)) if stage else author.first(view(nodes)).proposals
         )
 
-    return nodes.authors.ask("llm", write) or []
+    return nodes.scheduler.ask("llm", write) or []
 
 
 def play(nodes, stage=None):
@@ -241,7 +241,7 @@ def test_claims_are_checked_and_kept_for_a_resumed_run(start, tmp_path):
         playing(profile=[json.dumps(reading)], first=[LINEAR]), describe=tmp_path / "about.txt"
     )
     measured = search.study.profile.challenges
-    search.authors.enrich()
+    search.scheduler.enrich()
     assert [challenge.tag for challenge in search.study.profile.challenges[len(measured) :]] == [
         "bounded-target"
     ]
@@ -253,7 +253,7 @@ def test_claims_are_checked_and_kept_for_a_resumed_run(start, tmp_path):
     assert "mirage" not in server.requests[1].text
 
     resumed, later = start(playing(), describe=tmp_path / "about.txt", resume=True, out=tmp_path)
-    resumed.authors.enrich()
+    resumed.scheduler.enrich()
     assert resumed.study.profile == search.study.profile
     assert later.requests == []
     assert resumed.run.llm.usage.calls == len(read_log(tmp_path / EXCHANGES)) == 4
@@ -266,7 +266,7 @@ def test_cell_values_are_sent_unless_the_user_says_not(start, no_values):
     shouts = features('raise type(X["site"][0], (Exception,), {})(list(X["site"].unique()), X["zone"].max())')
     script = playing(first=[f"{shouts}\n{LINEAR}"], repair=[BROKEN])
     search, server = start(script, train=train, no_values=no_values)
-    search.authors.enrich()
+    search.scheduler.enrich()
     assert len(play(search)) == 2
     sent = json.dumps([request.body for request in server.requests])
     values = ["Quuxville", "Zorbtown", "Plughby", "Xyzzyhigh", "7404"]
@@ -336,4 +336,4 @@ def test_written_code_needs_isolation_or_the_users_consent(start, sandbox):
     )
     with pytest.raises(InputError, match="--allow-unisolated"):
         start(playing(), sandbox=plain)
-    assert "llm" in start(playing(), sandbox=plain, allow_unisolated=True)[0].authors.authors
+    assert "llm" in start(playing(), sandbox=plain, allow_unisolated=True)[0].scheduler.authors

@@ -114,7 +114,7 @@ def forecast(name, times):
 
 def test_warnings_come_first_then_the_score_beside_its_baseline(tmp_path):
     text = Page(tmp_path, record()).text
-    assert re.search(r"Suspected leak.*0\.8123 ± 0\.021.*Trivial baseline 0\.4 .*selection bias", text)
+    assert re.search(r"Suspected leak.*0\.8123 ± 0\.021.*Constant prediction 0\.4 .*selection bias", text)
     assert "Score over time" in text and "'the script'" in text
 
 
