@@ -34,13 +34,13 @@ def confirmed(study: Study, task: Task, finalists: list[Trial], seconds: float) 
     if not count:
         return task, finalists
     study.run.progress(f"Scoring {len(finalists)} finalists on {count} more of the folds")
-    wider, deadline = replace(task, split=task.split.widened(count)), budget.share(seconds / budget.seconds)
+    wider = replace(task, split=task.split.widened(count))
+    deadline = study.deadline if budget.planned else budget.share(seconds / budget.seconds)
 
     def predict(trial: Trial, fold: int) -> np.ndarray | None:
         try:
             limit = budget.fold_limit(trial.fold_seconds)
-            until = budget.deadline if budget.planned else deadline
-            return study.runner.fold(wider, trial.proposal, None, fold, limit, until).predictions
+            return study.runner.fold(wider, trial.proposal, None, fold, limit, deadline).predictions
         except JobFailed:
             return None
 

@@ -54,8 +54,8 @@ class Finish:
             scored = self.candidates[task.name] = self.study.journal.scored(task.name)
             if not (ensemble := self.choose(task)):
                 continue
-            self.optimism[task.name] = optimism(task, scored)
-            if task.split.spare and not hurry:
+            self.optimism[task.name] = 0.0 if hurry else optimism(task, scored)
+            if task.split.spare and not (hurry or (self.budget.planned and self.study.cut_short)):
                 ensemble = self.confirm(ensemble)
             self.chosen.append(ensemble := self.adjusted(ensemble, hurry=hurry))
             members = ", ".join(f"{member.weight:.0%} #{member.trial}" for member in ensemble.members)
@@ -97,7 +97,8 @@ class Finish:
         pending, delivery = self.chosen, self.delivery
         if pending:
             self.run.progress("Fitting the final pipelines")
-        baselines = {name: self.behaviours(ensemble) for name, ensemble in delivery.ensembles.items()}
+        earlier = dict(delivery.ensembles)
+        baselines = {name: self.behaviours(ensemble) for name, ensemble in earlier.items()}
         while pending:
             failures = delivery.deliver(pending)
             for _, member, failure in failures:
@@ -110,6 +111,9 @@ class Finish:
             unadjustable = {ensemble for ensemble, member, _ in failures if member is None}
             again = [e for e in pending if e in failed or self.drop_wild(e, baselines[e.task.name])]
             pending = list(filter(None, (self.fallback(e, e in unadjustable) for e in again)))
+        # Where there was no time to replace a wild member, the baseline is delivered again.
+        if unsound := [n for n, e in delivery.ensembles.items() if self.wild & {m.trial for m in e.members}]:
+            delivery.deliver([earlier[name] for name in unsound if earlier[name].members])
         delivery.write()
         delivery.remove_unused_fits()
         self.describe_forecasts(write_intervals(delivery))

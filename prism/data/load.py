@@ -24,6 +24,7 @@ from prism.data.sources import (
     with_training_file,
 )
 from prism.data.structure import Compared, choose_structure, split_spec, stated_structure, with_structure
+from prism.data.unused import set_aside_warnings
 from prism.run.context import RunContext, Source
 from prism.run.settings import Settings
 from prism.runtime.reading.cells import AllBut, tidy_column
@@ -169,13 +170,18 @@ def profile_tables(run: RunContext, tables: Tables, *, compare: bool = True) -> 
     structure = stated_structure(settings, profile, timeline)
     if compare:
         profile, structure = compared(settings, profile, structure, past, new or valid)
+        if test and settings.validation == "auto" and not timeline:
+            for message in set_aside_warnings(settings, structure, train, test.frame):
+                run.warn(message)
     for message in (*profile.warnings, *(new.warnings if new else ())):
         run.warn(message)
     for message in profile.notes:
         run.note(message)
 
     names = [column.name for column in profile.features]
-    changing = [*structure.columns, *(c.name for c in profile.features if c.kind == "text")]
+    # New groups have new names, but their attributes should be like the old ones'.
+    labels = structure.groups if len(structure.groups) == 1 else ()
+    changing = [*structure.terms, *labels, *(c.name for c in profile.features if c.kind == "text")]
     schema = replace(
         schema,
         columns=tuple(column.spec() for column in profile.features),

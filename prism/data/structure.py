@@ -15,7 +15,7 @@ from profilers.model import Challenge, Profile
 from profilers.names import listed
 from profilers.structure.clocks import Clock, Later, find_later, likeliest_clock
 from profilers.structure.groups import find_new_groups, find_possible_groups
-from profilers.structure.model import Structure, find_structure
+from profilers.structure.model import Structure, find_structure, groups_across_time, groups_reason
 
 if TYPE_CHECKING:
     from profilers.series.timeline import Timeline
@@ -63,6 +63,10 @@ def choose_structure(settings: Settings, stated: Structure, tables: Compared) ->
     elif asked == "time":
         later = stated.later or (both and find_later(*both, tables.identifiers)) or asked_time(tables)
         found = Structure(later, stated.groups if settings.group else (), "--validation time asks for it")
+    elif stated.later and both and not stated.groups and settings.task in ("regression", "classification"):
+        found = stated
+        if set(stated.terms) <= set(both[1]) and (new := groups_across_time(*both, stated.later, seed)):
+            found = Structure(stated.later, new.columns, f"{stated.reason}, and {groups_reason(new)}")
     elif stated.later or not both:
         found = stated if stated.columns else Structure(reason="there are no rows to predict to compare with")
     else:

@@ -10,6 +10,7 @@ import pandas as pd
 
 from prism.data.sources import read_source, require_all
 from prism.data.structure import Compared, choose_structure
+from prism.data.unused import typed_alike
 from prism.ensemble.greedy import Greedy
 from prism.recipes.check import Plan
 from prism.run.context import RunContext
@@ -19,10 +20,8 @@ from prism.validation.sizing import SPLITS
 from prism.validation.splitters import Evidence, choose_splitter
 from prism.validation.task import Task
 from profilers.errors import InputError
-from profilers.kinds import describe_column
-from profilers.model import FEATURE_KINDS, Target, TaskKind
+from profilers.model import Target, TaskKind
 from profilers.names import require_columns
-from profilers.parsing import typed_frame
 from profilers.structure.clocks import Clock, Later, reach
 from profilers.structure.model import Structure
 
@@ -31,7 +30,12 @@ def tasks_of(run: RunContext, plan: Plan, test: pd.DataFrame | None) -> list[Tas
     """One for each target. They share their folds, since the targets are fitted together."""
     layout, settings, rows = plan.layout, run.settings, plan.rows
     valid = None if run.valid is None else validation_rows(run, plan)
-    compared = typed_alike(run, plan, valid if test is None else test)
+    require_columns(filter(None, [settings.time]), plan.table.columns, "the training table")
+    unused = {*layout["targets"], settings.id} - {settings.group, settings.time}
+    known = plan.table[[name for name in plan.table if name not in unused]]
+    compared = typed_alike(
+        settings, known, valid if test is None else test, plan.schema.training_file.decimal
+    )
     structure, table = choose_structure(settings, stated_structure(run, compared), compared), compared.train
     if valid is not None:
         rows = pd.concat([rows, valid.reindex(columns=rows.columns)], ignore_index=True)
@@ -72,26 +76,6 @@ def validation_rows(run: RunContext, plan: Plan) -> pd.DataFrame:
     if (table := table.dropna(subset=targets)).empty:
         raise InputError("No validation row has its targets.")
     return table
-
-
-def typed_alike(run: RunContext, plan: Plan, test: pd.DataFrame | None) -> Compared:
-    """Every column that could tell a row's time or group, whether or not the recipe uses it."""
-    settings, table = run.settings, plan.table
-    require_columns(filter(None, [settings.time]), table.columns, "the training table")
-    specs, identifiers, decimal = [], [], plan.schema.training_file.decimal
-    for position, name in enumerate(table):
-        if name in (*plan.layout["targets"], settings.id):
-            continue
-        column = describe_column(
-            table[name], position=position, dayfirst=settings.dayfirst, unattended=True, decimal=decimal
-        )
-        if column.kind in FEATURE_KINDS:
-            specs.append(column.spec())
-        elif name in (settings.group, settings.time) or 1 < column.distinct < 0.95 * len(table):
-            specs.append({"name": name, "kind": "categorical"})
-            identifiers.append(name)
-    typed = None if test is None else typed_frame(test, [spec for spec in specs if spec["name"] in test])
-    return Compared(typed_frame(table, specs), typed, identifiers)
 
 
 def stated_structure(run: RunContext, tables: Compared) -> Structure:

@@ -58,6 +58,7 @@ class TimeFolds:
         ahead = max(times[fold.valid].max() - times[fold.train].max() for fold in made)
         text = f"time folds along {clock}, up to {clock.span(ahead)} ahead"
         text += f" after a gap of {clock.span(max(gaps))}" if max(gaps) else ""
+        text += " (the most that the rows allow)" if 0 < max(gaps) < 0.99 * self.later.gap else ""
         text += f" and {self.grouping}" if self.groups is not None else ""
         # One stretch of time may be unusual, so the search always sees two.
         used, kind = max(folds, 2), "time" if self.groups is None else "time+group"

@@ -113,7 +113,7 @@ def named_clocks(table: pd.DataFrame) -> Iterator[Clock]:
                 if len(terms) == 2 + bool(day):
                     yield Clock(terms, True, 1970 * YEAR + length + bool(day) if real else None)
     for name in table:
-        if (table[name].dtype.kind == "f" and TIME_WORDS & set(words(name))) or is_month_name(table[name]):
+        if is_counter(table[name]) or is_month_name(table[name]):
             yield Clock({name: 1.0}, False)
 
 
@@ -141,6 +141,13 @@ def parts_named(table: pd.DataFrame, names: set[str], most: float, unless: Colle
     return found[:MOST_PARTS]
 
 
+def is_counter(column: pd.Series) -> bool:
+    """Numbers that are named for time. Under a name such as `date_id`, they have been typed as labels."""
+    said = words(str(column.name))
+    labels = column.dtype.kind == "O" and len(said) == 2 and said[0] in TIME_WORDS and said[1] == "id"
+    return labels or (column.dtype.kind == "f" and not TIME_WORDS.isdisjoint(said))
+
+
 def is_month_name(column: pd.Series) -> bool:
     return column.dtype.kind == "O" and bool(MONTHS & set(words(str(column.name))))
 
@@ -159,7 +166,7 @@ def find_later(train: pd.DataFrame, test: pd.DataFrame, identifiers: Collection[
     found = []
     for rank, clock in enumerate([*named, *counters]):
         past, future = clock.read(train), clock.read(test)
-        if clarity := lateness(past, future, least_times=2 if rank < len(named) else 10):
+        if clarity := lateness(past, future, 2 if rank < len(named) else 10, clock.calendar):
             # A calendar beats a counter; then the clearer split wins, then the finer clock.
             found.append(
                 ((clock.calendar, rank < len(named), round(clarity, 1), len(np.unique(past))), clock)
@@ -170,9 +177,9 @@ def find_later(train: pd.DataFrame, test: pd.DataFrame, identifiers: Collection[
     return Later(clock, *reach(clock.read(train), clock.read(test)))
 
 
-def lateness(past: np.ndarray, future: np.ndarray, least_times: int) -> float:
+def lateness(past: np.ndarray, future: np.ndarray, least_times: int, calendar: bool) -> float:
     """The share of rows to predict that come strictly later; 0 unless the tables are split by this time."""
-    if np.isnan(past).mean() > 0.2 or np.isnan(future).mean() > 0.2:
+    if max(np.isnan(past).mean(), np.isnan(future).mean()) > (0.5 if calendar else 0.2):
         return 0.0
     past, future = past[~np.isnan(past)], future[~np.isnan(future)]
     end = np.quantile(past, 1 - STRAY_SHARE, method="higher")
@@ -180,7 +187,9 @@ def lateness(past: np.ndarray, future: np.ndarray, least_times: int) -> float:
     # A coarse clock, such as a year, can have its last value in both tables.
     shared = np.mean(past >= end) + 1 / len(past)
     by_chance = shared ** (reached * len(future))
-    split = reached >= LATER_SHARE and (beyond >= 0.3 or shared < 0.1) and by_chance < 1e-5
+    # A table has many numbers and few dates, so even one row beyond every training date is telling.
+    unlikely = by_chance < 1e-5 or (calendar and by_chance < 0.02 and future.min() > past.max())
+    split = reached >= LATER_SHARE and (beyond >= 0.3 or shared < 0.1) and unlikely
     return max(float(beyond), 0.01) if split and len(np.unique(past)) >= least_times else 0.0
 
 

@@ -71,7 +71,7 @@ def find_structure(
     later = find_later(train, test, identifiers)
     groups = groups_across_time(train, test, later, seed) if later else find_new_groups(train, test, seed)
     reasons = ["the rows to predict come later"] * bool(later) + ([groups_reason(groups)] if groups else [])
-    alike = "the rows to predict are neither later nor from new groups"
+    alike = "the rows to predict are not seen to be later or from new groups"
     return Structure(later, groups.columns if groups else (), ", and ".join(reasons) or alike)
 
 

@@ -109,6 +109,7 @@ def test_a_recipe_is_validated_as_a_search_is(tmp_path):
 
     assert target("auto", later.drop(columns="y"))["validation_kind"] == "time"
     assert "gap of 5 days" in target("asked", validation="time", time="order_date", gap=5)["validation"]
+    assert target("keyed", later, id="order_date", time="order_date", validation="time")["score"] > 0
     given = target("given", later.drop(columns="y"), valid=later)
     assert given["score"] == pytest.approx(
         r2_score(later["y"], api.Result(tmp_path / "given").predictions["y"])
@@ -204,7 +205,10 @@ def test_predict_warns_of_a_broken_batch_by_column_and_strict_refuses_it(tmp_pat
     batch = table[400:].drop(columns="y")
     broken = batch.assign(spend=batch["spend"] * 100, recency=np.nan, store="shop " + batch["store"])
     sound, broken = saved(tmp_path, sound=batch, broken=broken)
-    run = api.solve(table[:400], "y", out=tmp_path / "run", **QUICK | {"trials": 1}).out
+    # Repeated rows make every column part of a group, which must not exempt them all.
+    run = api.solve(
+        pd.concat([table[:400], table[:20]]), "y", batch, out=tmp_path / "run", **QUICK | {"trials": 1}
+    ).out
 
     done = prism("predict", run, sound, "--out", tmp_path / "a.csv", "--strict")
     assert (done.returncode, done.stderr) == (0, "")

@@ -55,6 +55,40 @@ def test_later_rows_get_their_own_gap_and_horizon():
     assert "later-rows" in task.ctx["challenges"]
 
 
+@pytest.mark.parametrize("kind", ["one row", "blank dates", "date_id"])
+def test_later_rows_are_seen_in_awkward_tables(kind):
+    table, day = orders(100)
+    if kind == "blank dates":
+        table.loc[::4, "order_date"] = None
+    if kind == "date_id":
+        table = table.drop(columns="order_date").assign(date_id=day)
+    assert (
+        task_of(table[day < 80], table[-1:] if kind == "one row" else table[day >= 80]).split.kind == "time"
+    )
+
+
+@pytest.mark.parametrize(
+    ("column", "advice", "kind"),
+    [
+        ("order_date", {"validation": "time", "time": "order_date"}, "time"),
+        ("customer_id", {"group": "customer_id"}, "group"),
+    ],
+)
+@pytest.mark.parametrize("absent", [False, True])
+def test_a_time_or_group_that_is_no_feature_is_warned_of_with_advice_that_works(column, advice, kind, absent):
+    table, day = orders(100)
+    table = table.assign(customer_id=day)[[column, "x", "y"]]
+    train, test = table[day < 80], table[day >= 80].drop(columns=["y", *[column] * absent])
+    options = {} if absent else {"drop": [column]}
+    run, _ = open_task(train, "y", None, None, test, **options)
+    if absent and kind == "time":
+        assert sum("the latest rows as --valid" in message for message in run.warnings) == 1
+        return
+    assert sum(f"--{kind} {column}" in message for message in run.warnings) == 1
+    run, task = open_task(train, "y", None, None, test, **options, **advice)
+    assert task.split.kind == kind and not any(f"--{kind}" in message for message in run.warnings)
+
+
 def test_the_user_can_overrule_the_evidence():
     table, day = orders()
     train, test = table[day < 250], table[day >= 250]
@@ -67,11 +101,12 @@ def test_the_user_can_overrule_the_evidence():
     assert task_of(customers()[0], validation="group").split.kind == "group"
 
 
-def test_new_groups_in_later_rows_get_both():
+@pytest.mark.parametrize("options", [{}, {"time": "order_date", "task": "regression"}])
+def test_new_groups_in_later_rows_get_both(options):
     table, day = orders()
     who = np.random.default_rng(0).integers(200, size=len(day))
     table["shop"] = [f"s{n}" for n in who]
-    task = task_of(table[(day < 200) & (who < 140)], table[(day >= 200) & (who >= 140)])
+    task = task_of(table[(day < 200) & (who < 140)], table[(day >= 200) & (who >= 140)], **options)
     shops = task.identifiers["shop"]
     assert task.split.kind == "time+group" and "shop" not in task.X
     for fold in task.folds:
