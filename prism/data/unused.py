@@ -52,10 +52,10 @@ def set_aside_warnings(
         if past[name].dtype.kind == "M" and not structure.later:
             what = "come later"
             flag = f"--validation time --time {name}" if name in new else "the latest rows as --valid"
-            differs = name in new and find_later(past[[name]], new[[name]])
+            differs = name in new and bool(find_later(past[[name]], new[[name]]))
         elif names_groups(name) and past[name].duplicated().mean() > 0.2 and not structure.groups:
             what, flag = "are from new groups", f"--group {name}"
-            differs = name in new and find_new_groups(past[[name]], new[[name]], settings.seed)
+            differs = name in new and bool(find_new_groups(past[[name]], new[[name]], settings.seed))
         else:
             continue
         if name not in new:

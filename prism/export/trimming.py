@@ -31,7 +31,8 @@ def without_methods(source: str, names: tuple[str, ...]) -> str:
     lines, classes = source.split("\n"), (n for n in parsed(source).body if isinstance(n, ast.ClassDef))
     methods = [m for c in classes for m in c.body if isinstance(m, ast.FunctionDef) and m.name in names]
     for method in reversed(methods):
-        start, end = min(node.lineno for node in (method, *method.decorator_list)) - 1, method.end_lineno or 0
+        start = min([method.lineno, *(node.lineno for node in method.decorator_list)]) - 1
+        end = method.end_lineno or 0
         del lines[start : end + (lines[end : end + 1] == [""])]
     rest = "\n".join(lines)
     mentioned = {getattr(node, "attr", getattr(node, "value", None)) for node in ast.walk(parsed(rest))}
