@@ -10,6 +10,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from profilers.parsing import wide_numbers
+
 MOST_ROWS = 100_000
 MOST_CATEGORIES = 300
 # A fault must affect this share of the batch, and chance must explain it less often than this.
@@ -24,17 +26,20 @@ def expectations(X: pd.DataFrame, changing: Collection[str] = ()) -> dict[str, E
     """What each typed column is like, as plain data. Columns in `changing`, such as times, free text and
     groups, are meant to have new values. Categories are kept as checksums, so that no cell is stored."""
     found: dict[str, Expected] = {}
-    for name, column in X.iloc[:: -(-len(X) // MOST_ROWS) or 1].items():
-        known = column.dropna()
+    X = X.iloc[:: -(-len(X) // MOST_ROWS) or 1]
+    ready = wide_numbers(X)
+    for name in X:
+        column = ready[name] if name in ready else X[name].to_numpy()
+        known = column[~pd.isna(column)]
         facts: dict[str, Any] = {"blank": (len(column) - len(known) + 1) / (len(column) + 2)}
-        if name in changing or known.empty:
+        if name in changing or not len(known):
             pass
         elif column.dtype.kind == "f":
             facts |= {"min": float(known.min()), "max": float(known.max())}
-            if len(sizes := known[known != 0].abs()):
-                facts["sizes"] = sizes.quantile([0.25, 0.5, 0.75]).tolist()
+            if len(sizes := np.sort(np.abs(known[known != 0]))):
+                facts["sizes"] = sizes[np.arange(1, 4) * len(sizes) // 4].tolist()
         elif column.dtype.kind == "O":
-            counts = known.value_counts().head(MOST_CATEGORIES)
+            counts = X[name].value_counts().head(MOST_CATEGORIES)
             # Each value's first row was new when it came, so it is not counted as met before.
             facts |= {
                 "values": " ".join(map(checksum, counts.index)),

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Collection, Sequence
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, dataclass, field, replace
 from typing import Any, Literal
 
 Kind = Literal["numeric", "numeric_text", "categorical", "text", "date", "identifier", "constant", "media"]
@@ -104,4 +104,5 @@ class Profile:
         return tuple(sorted(found, key=lambda c: -c.severity))
 
     def to_dict(self) -> dict[str, Any]:
-        return asdict(self)
+        # `asdict` copies every figure, which takes a second for a wide table.
+        return asdict(replace(self, columns=())) | {"columns": tuple(dict(vars(c)) for c in self.columns)}

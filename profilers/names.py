@@ -8,6 +8,7 @@ from collections.abc import Iterable, Sequence
 
 from profilers.errors import InputError
 
+WORD = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+|\d+")
 ID_WORDS = {"id", "ids", "uuid", "guid", "uid", "pk", "identifier", "rowid", "userid", "rownum"}
 # These end the names of measurements too, so they count only where the values look like a key.
 KEY_WORDS = {"index", "idx", "key", "no", "nr", "num", "number", "serial", "sno", "row", "ref", "code"}
@@ -22,7 +23,7 @@ def words(name: str) -> list[str]:
     >>> words("CustomerID"), words("rent_per m2")
     (['customer', 'id'], ['rent', 'per', 'm', '2'])
     """
-    return [word.lower() for word in re.findall(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+|\d+", name)]
+    return " ".join(WORD.findall(name)).lower().split()
 
 
 def is_id_name(name: str) -> bool:

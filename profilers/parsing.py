@@ -106,10 +106,20 @@ def distinct_cells(values: pd.Series) -> tuple[np.ndarray, list[str]]:
     return codes, [str(cell).strip() for cell in cells.tolist()]
 
 
+def wide_numbers(frame: pd.DataFrame) -> dict[str, np.ndarray]:
+    """What `parse_numbers` makes of the columns that are numbers already, if there are more of them than
+    rows. Then a column at a time would be slow."""
+    if frame.shape[1] <= len(frame):
+        return {}
+    numbers = frame.select_dtypes(["int64", "float64"])
+    values = numbers.to_numpy("float64", na_value=np.nan).T
+    return dict(zip(numbers, np.where(np.isinf(values), np.nan, values), strict=True))
+
+
 def parse_numbers(values: pd.Series, spec: Mapping[str, Any]) -> np.ndarray:
     """Floats; what is infinite or no number is NaN."""
     if pd.api.types.is_numeric_dtype(values):
-        numbers = values.to_numpy(dtype="float64", na_value=np.nan)
+        numbers = np.asarray(values.array, dtype="float64")
     else:
         decimal = spec.get("decimal", ".")
         codes, cells = distinct_cells(values)
@@ -208,15 +218,17 @@ def parse_strings(values: pd.Series, spec: Mapping[str, Any]) -> np.ndarray:
 def typed_frame(frame: pd.DataFrame, specs: Iterable[Mapping[str, Any]], decimal: str = ".") -> pd.DataFrame:
     """The columns that `specs` name, in that order, as floats, strings and dates, with a fresh index.
     `decimal` is the mark of the frame's file, for the columns that have none of their own."""
-    columns = {}
+    columns: dict[str, Any] = {}
+    ready = wide_numbers(frame)
     for spec in specs:
-        values = frame[spec["name"]]
-        if spec["kind"] in ("numeric", "numeric_text"):
-            columns[spec["name"]] = pd.Series(parse_numbers(values, {"decimal": decimal, **spec}), copy=False)
+        if (name := spec["name"]) in ready and spec["kind"] == "numeric":
+            columns[name] = ready[name]
+        elif spec["kind"] in ("numeric", "numeric_text"):
+            columns[name] = parse_numbers(frame[name], {"decimal": decimal, **spec})
         elif spec["kind"] == "date":
-            columns[spec["name"]] = pd.Series(parse_dates(time_cells(frame, spec), spec), copy=False)
+            columns[name] = parse_dates(time_cells(frame, spec), spec)
         else:
-            columns[spec["name"]] = pd.Series(parse_strings(values, spec), dtype=object, copy=False)
+            columns[name] = pd.Series(parse_strings(frame[name], spec), dtype=object, copy=False)
     return pd.DataFrame(columns, index=pd.RangeIndex(len(frame)))
 
 

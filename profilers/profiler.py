@@ -13,6 +13,7 @@ from profilers.errors import InputError
 from profilers.kinds import describe_column, with_other_dates
 from profilers.model import FEATURE_KINDS, Challenge, Column, Modality, Options, Profile, Target
 from profilers.names import counted, is_id_name, listed, require_columns
+from profilers.parsing import wide_numbers
 from profilers.sample import Measured, measure, sample_rows
 from profilers.table_challenges import (
     find_duplicates,
@@ -159,8 +160,11 @@ def _identifier(values: pd.Series) -> Column:
 def _measure(
     columns: dict[str, Column], train: pd.DataFrame, test: pd.DataFrame | None, options: Options
 ) -> list[Measured]:
+    known, new = wide_numbers(train), {} if test is None else wide_numbers(test)
     return [
-        measure(column, train[name], None if test is None else test.get(name), options.decimals)
+        Measured(column, known[name], new.get(name))
+        if column.kind == "numeric" and name in known and (test is None or name in new)
+        else measure(column, train[name], None if test is None else test.get(name), options.decimals)
         for name, column in columns.items()
         if column.kind in FEATURE_KINDS or name == options.group
     ]

@@ -49,9 +49,10 @@ def find_duplicates(columns: Sequence[Measured]) -> tuple[Challenge | None, bool
 
 
 def _row_hashes(columns: Sequence[np.ndarray]) -> np.ndarray:
-    hashes = np.zeros(len(columns[0]), dtype="uint64")
-    for values in columns:
-        hashes = hashes * np.uint64(1_000_003) ^ pd.util.hash_array(np.nan_to_num(values, nan=-1e300) + 0.0)
+    cells = np.nan_to_num(np.array(columns, dtype=float), nan=-1e300) + 0.0
+    hashes = np.zeros(cells.shape[1], dtype="uint64")
+    for column in pd.util.hash_array(cells.ravel()).reshape(cells.shape):
+        hashes = hashes * np.uint64(1_000_003) ^ column
     return hashes
 
 

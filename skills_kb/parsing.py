@@ -21,7 +21,7 @@ KEYS = (
     *("format", "stage", "tasks", "challenges", "requires", "metrics", "needs", "min-rows", "max-rows"),
     *("max-columns", "priority", "cost", "cost-growth", "starter", "forecaster", "variants", "origin"),
     *("recognise", "symptoms", "threaded", "one-series", "baseline", "pretrained", "monotone"),
-    *("bundle", "space", "bagged"),
+    *("bundle", "space", "bagged", "class-growth"),
 )
 UNSUITED = (("target", "classification"), ("related", "forecasting"))
 INDEXED = ("stage", "tasks", "challenges", "requires", "symptoms")
@@ -68,6 +68,7 @@ def read_skill(folder: Path, builtin: bool = False) -> Skill:
         max_columns=int(meta.number("max-columns", 0)) or None,
         priority=meta.number("priority", 0.5, most=1),
         cost=meta.number("cost", 1.0 if stage == "model" else 0.2),
+        class_growth=meta.number("class-growth", 1.0, most=4),
         cost_growth=meta.number("cost-growth", 1.0, most=4),
         starter=meta.flag("starter"),
         forecaster=meta.flag("forecaster"),

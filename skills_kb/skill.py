@@ -60,6 +60,7 @@ class Skill(NamedTuple):
     bundle: str = ""
     bagged: bool = False
     space: Mapping[str, Sequence[Any]] = {}
+    class_growth: float = 1.0
 
     def __hash__(self) -> int:
         return hash((self.name, self.digest))

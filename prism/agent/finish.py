@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import time
 from collections import defaultdict
+from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from typing import Any
@@ -66,7 +67,9 @@ class Finish:
                 ensemble = self.confirm(ensemble)
             if not hurry:
                 ensemble = with_stack(ensemble, self.candidates[task.name])
-            self.chosen.append(self.adjusted(ensemble, hurry=hurry))
+            self.chosen.append(ensemble)
+        fitting = self.fitting(self.chosen)
+        self.chosen = [self.adjusted(ensemble, fitting, hurry=hurry) for ensemble in self.chosen]
         if not hurry:
             self.chosen = list(map(self.bagged, self.chosen))
 
@@ -99,15 +102,20 @@ class Finish:
             self.optimism[task.name] *= len(task.truth) / len(wider.truth)
         return self.choose(wider) or ensemble
 
-    def adjusted(self, ensemble: Ensemble, *, hurry: bool) -> Ensemble:
+    def fitting(self, ensembles: Sequence[Ensemble]) -> float:
+        """The time that their final fits need."""
+        spans = (self.study.costs.final_span(e.task, e.among(self.study.journal.trials)) for e in ensembles)
+        return min(sum(spans), self.budget.final_fit())
+
+    def adjusted(self, ensemble: Ensemble, fitting: float, *, hurry: bool) -> Ensemble:
+        """With the postprocess blocks that help, as far as they can be tried and leave `fitting` seconds."""
         study, task = self.study, ensemble.task
         view = study.view(task.name)
         hits = self.finder.hits(task, view.profile, view.trials, ["postprocess"])
         hurry = hurry or view.deadline - time.monotonic() <= SLOW_AUTHOR_SECONDS
         proposals = self.scheduler.postprocess(replace(view, stage="postprocess", hits=hits), hurry=hurry)
-        fitting = study.costs.final_span(task, ensemble.among(view.trials))
-        deadline = self.budget.adjustment_deadline(min(fitting, self.budget.final_fit() / len(study.tasks)))
-        return postprocessed(self.run, ensemble, proposals, deadline)
+        deadline = self.budget.adjustment_deadline(fitting)
+        return postprocessed(self.run, ensemble, proposals if time.monotonic() < deadline else [], deadline)
 
     def export(self) -> None:
         """Deliver the chosen ensembles, without any member that fails on the full table or runs wild."""
@@ -178,7 +186,7 @@ class Finish:
         fitted = tuple(member for member in sound if (task.name, member.key) in self.delivery.fitted)
         if not fitted:
             other = self.choose(task) if self.budget.remaining > 2 * COMBINE_SECONDS else None
-            return other and self.adjusted(other, hurry=True)
+            return other and self.adjusted(other, self.fitting([other]), hurry=True)
         trials = replace(ensemble, members=fitted).among(self.candidates[task.name])
         rest = weighted(task, trials, [member.weight for member in fitted])
         members = tuple(

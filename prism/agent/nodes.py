@@ -94,7 +94,8 @@ class Nodes:
         if (run.folder / folder.CHECKPOINTS).exists() or (study.journal.trials and finished(run.folder)):
             return {}
         deliver_baselines(study, self.scheduler, self.delivery)
-        self.write_record("running")
+        with run.budget.rehearsal():
+            self.write_record("running")
         isolation = run.sandbox.isolation
         run.progress(
             f"Isolation: {isolation.name}" + ("" if isolation.isolates else f" ({isolation.detail})")

@@ -60,7 +60,7 @@ def make_task(
         raise InputError(f"No training row has both a value of {target.name!r} and a weight above zero.")
     check_requests(run.settings, target)
     metric = chosen_metric(run.settings.metric, target, rows.y, run.settings.quantiles)
-    speed = 1.0 if dense or timeline else cell_speed(rows.X, classes)
+    speed = None if dense or timeline else cell_speed(rows.X, classes)
     sizing = size_search(total, rows.X.shape[1], classes, seconds, cores, speed)
     ctx, table = block_context(run, data, target, sizing.effort), data.with_identifiers(target)
     ctx["metric"] = metric.family

@@ -5,8 +5,6 @@ from __future__ import annotations
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 
-import numpy as np
-
 from prism.authors.base import View
 from prism.run.policy import Policy
 from prism.trials.journal import Proposal
@@ -33,6 +31,7 @@ def bundle_steps(
         proposal = Proposal(pipeline, "bundle", challenge=members[0].challenge, bundle=name)
         earlier = [trial for trial in view.trials if trial.proposal.bundle == name]
         if not earlier:
-            yield proposal, 1 - float(np.prod([1 - min(hit.score, 1.0) for hit in members]))
+            *others, likeliest = sorted(policy.real_chance(hit.score, hit.skill.priority) for hit in members)
+            yield proposal, min(1.0, likeliest + policy.bundled_share * sum(others))
         elif earlier[-1].gained and all(block.traits.bundle != name for block in view.pipeline.blocks):
             yield proposal, policy.retry_chance

@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 
 from prism.authors.base import REFINED_STAGES, Author, Offer, View, Workshop
 from prism.authors.bundles import bundle_steps
+from prism.trials.costs import class_share
 from prism.trials.journal import Proposal, Trial
 from prism.trials.pipeline import Block, Pipeline, Traits
 from prism.validation.task import Task
@@ -36,6 +37,7 @@ def traits_of(skill: Skill) -> Traits:
         pretrained=tuple(skill.pretrained),
         bundle=skill.bundle,
         bagged=skill.bagged,
+        class_growth=skill.class_growth,
     )
 
 
@@ -174,7 +176,8 @@ class SkillAuthor(Author):
     def overrun(self, task: Task, skill: Skill) -> float:
         """What the skill record adds to a trial's stated time. It orders the search, but guards no deadline,
         since it is a mean over tables of every size. A forecast's first model is too quick to be a unit."""
-        if task.shape != "table" or not (unit := self.costs.unit(task)):
+        unit = self.costs.unit(task) * class_share(task, skill.class_growth)
+        if task.shape != "table" or not unit:
             return 0.0
         stated = self.costs.stated(task, self.variants(skill)[:1]) / unit
         return (self.finder.retriever.record.cost(skill, stated) - stated) * unit * self.costs.waves(task)
@@ -205,6 +208,8 @@ class SkillAuthor(Author):
         """The skill's block to try next and its chance: the default; the same again on a base that has
         since changed, if it paid; then its variants and the settings of its nearest cases, if it paid."""
         chance = hit.score * (promise if hit.skill.builtin else self.policy.own_skill_factor)
+        if hit.skill.builtin and view.stage != "model" and view.task.shape == "table":
+            chance = self.policy.real_chance(chance, hit.skill.priority)
         blocks = self.variants(hit.skill)
         trials = [t for t in view.trials if any(block in blocks for block in introduced(t))]
         if not trials:

@@ -29,7 +29,9 @@ class Tuner(Author):
 
     def due(self, view: View) -> bool:
         """New features and models gain more than settings do, so they go first."""
-        return sum(not trial.helped for trial in view.trials) >= self.run.policy.misses_before_tuning
+        policy, models = self.run.policy, {trial.pipeline.model.name for trial in view.trials}
+        misses = sum(not trial.helped for trial in view.trials)
+        return misses >= policy.misses_before_tuning and len(models) >= policy.models_before_tuning
 
     def refine(self, view: View) -> Offer | None:
         own = [trial for trial in view.trials if trial.proposal.author == self.name]

@@ -32,7 +32,7 @@ from prism.data.structure import Compared, choose_structure, split_spec, stated_
 from prism.data.unused import set_aside_warnings
 from prism.run.context import RunContext, Source
 from prism.run.settings import Settings
-from prism.runtime.reading.cells import AllBut, tidy_column
+from prism.runtime.reading.cells import AllBut, replaced, tidy_column
 from prism.runtime.reading.model import Table
 from prism.validation.scorers import family_of
 from profilers.batches import expectations
@@ -63,17 +63,13 @@ class Tables:
         """As numbers, the test columns that were kept as text but hold numbers in both tables."""
         train, (test, form, *_) = self.train.frame, self.test or Table(pd.DataFrame())
         numbers: dict[str, pd.Series] = {}
-        for name, values in test.items():
-            if name in train and train[name].dtype.kind in "if" and values.dtype.kind == "O":
+        for name, values in test.select_dtypes(exclude="number").items():
+            if values.dtype.kind == "O" and name in train and train[name].dtype.kind in "if":
                 plain = not values.str.contains("[._]" if form.decimal == "," else "_").any()
                 values = values.mask(values.isin(MISSING_WORDS)).str.replace(form.decimal, ".")
                 with suppress(ValueError):
                     numbers |= {name: values.astype("float64")} if plain else {}
         return numbers
-
-
-def replaced(frame: pd.DataFrame, columns: dict[str, pd.Series]) -> pd.DataFrame:
-    return pd.DataFrame({name: columns.get(name, values) for name, values in frame.items()}, copy=False)
 
 
 def uses_time(settings: Settings) -> bool:
@@ -208,7 +204,7 @@ def profile_tables(run: RunContext, tables: Tables, *, compare: bool = True) -> 
         columns=tuple(column.spec() for column in profile.features),
         split=split_spec(structure, names, settings.seed),
         expected=expectations(past.X[names], changing),
-        text=tuple(name for name in names if train.frame[name].dtype.kind == "O"),
+        text=tuple(name for name, dtype in train.frame.dtypes[names].items() if dtype.kind == "O"),
     )
     schema = replace(schema, irregular=irregular_columns(schema, [train, *filter(None, [test])]))
     # Letting go of the features as they were read halves the memory of a large table.
@@ -270,12 +266,13 @@ def read_validation(source: Source, schema: Schema) -> Typed:
 def irregular_columns(schema: Schema, tables: list[Table]) -> tuple[str, ...]:
     amounts = [target for target in schema.target_columns if target["task"] != "classification"]
     specs = [*schema.columns, *amounts, *([{"name": schema.weight}] if schema.weight else [])]
+    texts = [set(table.frame.select_dtypes(exclude="number")) for table in tables]
     return tuple(
         spec["name"]
         for spec in specs
         if any(
-            is_irregular(t.frame[spec["name"]], spec, t.format.decimal)
-            for t in tables
-            if spec["name"] in t.frame
+            is_irregular(table.frame[spec["name"]], spec, table.format.decimal)
+            for table, text in zip(tables, texts, strict=True)
+            if spec["name"] in (table.frame if spec.get("kind") == "date" else text)
         )
     )

@@ -66,9 +66,8 @@ class Schema:
 
     def to_dict(self) -> dict[str, Any]:
         """The `layout` of run.json."""
-        layout: dict[str, Any] = {
-            name: list(value) if type(value) is tuple else value for name, value in asdict(self).items()
-        }
+        layout: dict[str, Any] = {n: list(v) if type(v) is tuple else v for n, v in vars(self).items()}
+        layout["submission"] = self.submission and asdict(self.submission)
         for name in ("training_file", "rows_file"):
             layout[name] = layout[name] and layout[name]._asdict()
         layout["weight"] = self.weight and {"name": self.weight, "kind": "numeric"}

@@ -136,10 +136,12 @@ def require_all(names: list[str], frame: pd.DataFrame, rows: str = "rows to pred
 def typed_rows(table: Table, schema: Schema) -> Typed:
     rows, warnings = table.frame, list(table.warnings)
     X = typed_frame(rows, schema.columns, table.format.decimal)
+    blank = X.isna()
+    gapped = set(X.columns[blank.to_numpy().any(axis=0)])
     for name in (spec["name"] for spec in schema.columns if spec["kind"] not in ("categorical", "text")):
-        if not (blank := pd.isna(X[name].to_numpy())).any():
+        if name not in gapped:
             continue
-        lost = rows[name][blank].dropna().astype(str)
+        lost = rows[name][blank[name].to_numpy()].dropna().astype(str)
         if len(lost := lost[~lost.str.strip().str.lower().isin(NO_NUMBER)]):
             what = "numbers" if X[name].dtype == float else "dates"
             warnings.append(

@@ -13,7 +13,7 @@ from prism.validation.task import Candidate, Ensembler, Task
 # A larger blend only ties a smaller one if its gain is both within this many standard errors and below this
 # share of the loss. On a small table nearly every gain is within the noise, and most are still real.
 TIE_ERRORS = 1.0
-TIE_SHARE = 0.005
+TIE_SHARE = 0.001
 
 
 @dataclass(frozen=True)

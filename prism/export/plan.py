@@ -128,7 +128,7 @@ def search_script(schema: Schema, predictors: Mapping[str, Predictor], versions:
     summaries = [predictor.summary for predictor in predictors.values()]
     inner = {"ctx['units'] is None": not schema.split}
     inner["ctx.get('monotone')"] = any(predictor.ctx.get("monotone") for predictor in predictors.values())
-    sources = {block.source: trimmed(block, inner) for block in blocks}
+    sources = {source: trimmed(block, inner) for source, block in {b.source: b for b in blocks}.items()}
 
     def plan(builds: Mapping[str, str]) -> str:
         names = {source: builds[short] for source, short in sources.items()}

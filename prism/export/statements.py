@@ -107,7 +107,12 @@ def references(
 
 def renamed(text: str, names: Mapping[str, str]) -> str:
     """One top-level statement with some module-level names changed, and all else as it was written."""
-    tree, lines = parsed(text), [line.encode() for line in text.split("\n")]
+    return renamed_once(text, frozenset(names.items()))
+
+
+@lru_cache(maxsize=512)  # A run writes its script many times, and a wide table's columns take a second.
+def renamed_once(text: str, pairs: frozenset[tuple[str, str]]) -> str:
+    tree, lines, names = parsed(text), [line.encode() for line in text.split("\n")], dict(pairs)
     (top,) = tree.body
     edits: set[tuple[int, int, str]] = set()
     for node, name in [*references(top), *([(top, top.name)] if isinstance(top, DEFINITIONS) else [])]:
@@ -124,6 +129,8 @@ def renamed(text: str, names: Mapping[str, str]) -> str:
             spots = spots[:1]
             setattr(node, "id" if isinstance(node, ast.Name) else "name", names[name])
         edits |= {(node.lineno - 1, spot, name) for spot in spots}
+    if not edits:
+        return text
     for row, spot, name in sorted(edits, reverse=True):
         lines[row] = lines[row][:spot] + names[name].encode() + lines[row][spot + len(name.encode()) :]
     result = b"\n".join(lines).decode()

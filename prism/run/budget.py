@@ -3,12 +3,15 @@
 from __future__ import annotations
 
 import time
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 
 # Kept back from the final fits, for combining and writing their predictions.
 COMBINE_SECONDS = 0.4
 # A turn shorter than this could not finish a trial.
 SHORTEST_TURN = 0.3
+# The last script, the record, the report and the exit take as long as writing the record this many times.
+CLOSING_RECORDS = 6
 
 
 class Budget:
@@ -33,6 +36,15 @@ class Budget:
     @property
     def remaining(self) -> float:
         return self.deadline - time.monotonic()
+
+    @contextmanager
+    def rehearsal(self) -> Iterator[None]:
+        """Time the writing of the record. The closing steps take a few times as long, which on a very wide
+        table is more than was kept back for them."""
+        started = time.monotonic()
+        yield
+        closing = CLOSING_RECORDS * (time.monotonic() - started)
+        self.deadline = min(self.deadline, self.started + self.seconds - min(closing, self.seconds / 4))
 
     def share(self, fraction: float) -> float:
         """The deadline of a step that starts now and may take this fraction of the budget."""

@@ -49,10 +49,14 @@ class Policy:
     variant_factor: float = 0.6
     own_skill_factor: float = 1.5
     miss_factor: float = 0.88
+    # About this share of the trials of a useless change win by luck, and count in its record.
+    lucky_wins: float = 0.2
+    # A bundle's skills mostly pay on the same tables, so the chance of each but the likeliest counts for less.
+    bundled_share: float = 0.25
     # The factor for a skill on its own, once its bundle has been tried.
     unbundled_factor: float = 0.5
     # Every later model builds on the bundles, so their value is raised by this much early in a run.
-    foundation_factor: float = 1.8
+    foundation_factor: float = 3.0
     # A stage's measured share of the gain raises its chances by at most this much.
     most_stage_bonus: float = 0.4
     # With fewer rows, a change other than a model can seldom stand above the noise.
@@ -73,14 +77,21 @@ class Policy:
 
     # With more rows than this, small gains can be told from luck, and longer shots are worth a trial.
     rows_to_show_small_gains: int = 1500
-    # The tuner takes its turns once this many trials have not paid, and expects a trial this much slower.
+    # The tuner takes its turns once this many trials have not paid and this many models have been tried.
     misses_before_tuning: int = 8
+    models_before_tuning: int = 7
+    # It expects a trial to be this much slower.
     tuned_slowdown: float = 2.0
 
     def worthwhile_chance(self, seconds: float, rows: int = 0) -> float:
         """A larger budget affords longer shots, and a larger table can tell whether they hit."""
         chance = min(self.least_chance_in_haste, self.least_chance * (60 / seconds) ** 0.3)
         return chance * max(0.3, min(1.0, self.rows_to_show_small_gains / max(rows, 1)))
+
+    def real_chance(self, chance: float, priority: float) -> float:
+        """The chance of a change less its lucky wins, which are most of them if little was expected of it.
+        A model is not discounted, since a blend gains from one that is merely different."""
+        return chance * priority / (priority + self.lucky_wins)
 
     def tuning_patience(self, seconds: float, rows: int) -> int:
         """How many fruitless trials in a row stop the tuner. On a small table it would fit the noise."""

@@ -18,6 +18,8 @@ PREFIX = struct.Struct("<4sQ")
 MAGIC = b"PRS1"
 # Parsed JSON takes up to about this many times its own size.
 HEADER_GROWTH = 20
+# With more columns of floats than this, they travel as one array.
+WIDE = 200
 PLAIN_DTYPE = re.compile(r"[<>|]([biufc]\d{1,2}|[Mm]8\[\w{1,2}\])")
 
 
@@ -75,11 +77,17 @@ class Encoder:
         if pd and (value is pd.NA or value is pd.NaT):
             return math.nan
         if pd and isinstance(value, pd.DataFrame):
-            names, index = self.node(list(value.columns)), self.index(value.index)
-            return ["frame", names, index, [self.column(column) for _, column in value.items()]]
+            return self.frame(value)
         if pd and isinstance(value, pd.Series):
             return ["series", self.node(value.name), self.index(value.index), self.column(value)]
         raise TypeError(f"a value of type {type(value).__name__} cannot cross the sandbox's boundary")
+
+    def frame(self, frame: Any) -> Any:
+        names, floats = self.node(frame.columns.tolist()), frame.dtypes.to_numpy() == "float64"
+        if floats.sum() > max(WIDE, len(frame) / 10):
+            parts = self.array(floats), self.array(frame.iloc[:, floats].to_numpy())
+            return ["wide", names, *parts, self.frame(frame.iloc[:, ~floats])]
+        return ["frame", names, self.index(frame.index), [self.column(column) for _, column in frame.items()]]
 
     def array(self, array: Any) -> Any:
         import numpy as np
@@ -224,5 +232,16 @@ class Decoder:
             keep = values.dtype == object
             data[position] = pd.Series(values, index=rows, dtype=object, copy=False) if keep else values
         frame = pd.DataFrame(data, index=rows, copy=False)
+        frame.index, frame.columns = index, pd.Index(names)
+        return frame
+
+    def read_wide(self, *nodes: Any) -> Any:
+        import numpy as np
+        import pandas as pd
+
+        names, floats, numbers, others = map(self.value, nodes)
+        index, others.columns = others.index, np.flatnonzero(~floats)
+        block = pd.DataFrame(numbers, pd.RangeIndex(len(index)), np.flatnonzero(floats), copy=False)
+        frame = pd.concat([block, others.reset_index(drop=True)], axis=1).sort_index(axis=1)
         frame.index, frame.columns = index, pd.Index(names)
         return frame

@@ -23,6 +23,11 @@ THREAD_SPEEDUP = 0.7
 FINAL_MARGIN = 1.25
 
 
+def class_share(task: Task, growth: float) -> float:
+    """Costs are in fits of boosting, which grows trees for each class. Most other models do not."""
+    return float(task.classes ** (growth - 1)) if task.classes > 2 else 1.0
+
+
 class Costs:
     """Predicts times from the costs that blocks declare. Measured times refine them, except under
     `--trials`, where nothing may depend on the clock."""
@@ -42,6 +47,7 @@ class Costs:
             cost = (
                 1 if block.traits.cost is None else block.traits.cost * size ** (block.traits.cost_growth - 1)
             )
+            cost *= class_share(task, block.traits.class_growth)
             total += cost * block.length * (1 if block.stage == "model" else TRANSFORMER_SCALE)
         # A pretrained forecaster reads something of every series, however little the budget leaves for each.
         reads = any(block.forecaster and block.traits.pretrained for block in blocks)

@@ -34,6 +34,7 @@ class Traits:
     pretrained: tuple[str, ...] = ()
     bundle: str = ""
     bagged: bool = False
+    class_growth: float = 1.0
 
 
 @dataclass(frozen=True)

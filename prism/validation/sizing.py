@@ -16,6 +16,8 @@ WIDE_COLUMNS = 250
 COLUMN_SECONDS = 4e-6
 ROUNDS_AT_FULL_EFFORT = 1000
 LEAST_EFFORT = 0.08
+# A fit that is shorter than this saves little of its job's time, and costs accuracy.
+SHORT_FIT_SECONDS = 0.12
 MOST_SEARCH_CELLS = 6_000_000
 
 
@@ -39,17 +41,17 @@ def cell_speed(X: pd.DataFrame, classes: int) -> float:
 
 
 def size_search(
-    rows: int, columns: int, classes: int, seconds: float, cores: int, speed: float = 1
+    rows: int, columns: int, classes: int, seconds: float, cores: int, speed: float | None = None
 ) -> Sizing:
-    """`seconds` is this target's share of the budget. The first release sized every table at `speed` 1."""
+    """`seconds` is this target's share of the budget. Without a `speed`, it sizes as the first release did."""
 
-    def round_seconds(rows: int, speed: float = speed) -> float:
+    def round_seconds(rows: int, speed: float = speed or 1) -> float:
         scanning = COLUMN_SECONDS * max(0, columns - WIDE_COLUMNS)
         filling = rows * (columns + 10) * CELL_SECONDS / speed
         return (classes if classes > 2 else 1) * (TREE_SECONDS + scanning + filling)
 
     work = seconds * min(cores, 8)
-    one_fit = work / 24
+    one_fit = max(work / 24, min(work / 8, SHORT_FIT_SECONDS) if speed else 0)
     searched = min(rows, max(MOST_SEARCH_CELLS // (columns + 10), 2000))
     while searched > 1000 and round_seconds(searched) * 120 > one_fit:
         searched = int(searched * 0.85)

@@ -113,7 +113,8 @@ def named_clocks(table: pd.DataFrame) -> Iterator[Clock]:
                 if len(terms) == 2 + bool(day):
                     yield Clock(terms, True, 1970 * YEAR + length + bool(day) if real else None)
     for name in table:
-        if is_counter(table[name]) or is_month_name(table[name]):
+        hinted = not (TIME_WORDS.isdisjoint(said := words(name)) and MONTHS.isdisjoint(said))
+        if hinted and (is_counter(table[name]) or is_month_name(table[name])):
             yield Clock({name: 1.0}, False)
 
 

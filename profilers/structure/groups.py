@@ -9,6 +9,7 @@ import pandas as pd
 
 from profilers.names import is_id_name, is_subject_name
 
+MOST_NUMBERS = 1000
 MOST_ROWS = 15_000
 # Attributes are sought among this many columns, starting from each of the first few.
 MOST_COLUMNS, STARTS, MOST_ATTRIBUTES = 24, 4, 8
@@ -90,6 +91,9 @@ def find_new_groups(
     marks the training rows that a split by time holds out."""
     rng = np.random.default_rng(seed)
     rows, wanted = (rng.permutation(len(table))[:MOST_ROWS] for table in (train, test))
+    # In a very wide table, the groups' attributes are sought among its labels and its first numbers.
+    spare = [name for name in train.select_dtypes("float").columns[MOST_NUMBERS:] if not names_groups(name)]
+    train, test = (table.drop(columns=spare) for table in (train, test))
     both = pd.concat([train.iloc[rows], test.iloc[wanted]], ignore_index=True)
     sides = Sides(both.index < len(rows), None if late is None else np.r_[late[rows], [False] * len(wanted)])
     columns = [Partition((str(name),), codes_of(column), sides) for name, column in both.items()]

@@ -4,15 +4,18 @@ from __future__ import annotations
 
 import datetime
 import json
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from typing import Any, NamedTuple
 
+import numpy as np
 import pandas as pd
 
 from profilers.errors import InputError
 
 MAX_BYTES = 4 * 2**30
 MAX_COLUMNS = 25_000
+WIDE = 1000
+TIDY = (np.dtype("int64"), np.dtype("float64"))
 
 
 class AllBut(NamedTuple):
@@ -75,7 +78,7 @@ def tidy_column(values: pd.Series, verbatim: bool) -> pd.Series:
         values = values.astype(object)
     content = pd.api.types.infer_dtype(values, skipna=True)
     if not verbatim and content in ("integer", "floating", "mixed-integer-float", "decimal", "empty"):
-        if values.dtype in ("int64", "float64"):
+        if values.dtype in TIDY:
             return values
         numbers = values.astype("Float64" if content == "integer" else object).fillna(float("nan"))
         numbers = pd.Series(numbers.to_numpy("float64", na_value=float("nan")), index=values.index)
@@ -102,8 +105,18 @@ def from_frame(frame: pd.DataFrame, verbatim: Verbatim = ()) -> pd.DataFrame:
     levels = [name for name in frame.index.names if name is not None and name not in frame.columns]
     frame = (frame.reset_index(levels) if levels else frame).reset_index(drop=True)
     names = column_names(frame.columns, asked_names(verbatim))
-    columns = {n: tidy_column(frame.iloc[:, i], is_verbatim(n, verbatim)) for i, n in enumerate(names)}
-    return pd.DataFrame(columns, index=frame.index, copy=False)
+    frame = frame.set_axis(names, axis=1)
+    untidy = [n for n, dtype in frame.dtypes.items() if dtype not in TIDY or is_verbatim(n, verbatim)]
+    frame = replaced(frame, {name: tidy_column(frame[name], is_verbatim(name, verbatim)) for name in untidy})
+    # A copy joins the columns into one array, without which each step on a wide table takes a second.
+    return frame.copy() if frame.shape[1] > max(WIDE, len(frame)) else frame
+
+
+def replaced(frame: pd.DataFrame, columns: Mapping[str, pd.Series]) -> pd.DataFrame:
+    frame = frame.copy(deep=False)
+    for name, values in columns.items():
+        frame[name] = values
+    return frame
 
 
 def without_words(values: pd.Series, words: Sequence[Any]) -> pd.Series:

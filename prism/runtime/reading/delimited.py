@@ -15,6 +15,7 @@ from typing import Any
 import pandas as pd
 
 from prism.runtime.reading.cells import (
+    WIDE,
     Verbatim,
     asked_names,
     check_size,
@@ -120,9 +121,11 @@ def read_delimited(
         separator=separator, decimal=decimal, header_row=header + 1, spare_cells=width - len(cells)
     )
     try:
-        cells_read, returns = parse_body(path, form, width, texts, padded, nrows=limit)
-        late = [i for i, dtype in enumerate(cells_read.dtypes) if dtype.kind not in "if" and i not in texts]
-        if late and len(cells_read):
+        # Options for each column of a wide table would take longer than reading its text in a second pass.
+        early = () if width > WIDE + len(texts) else texts
+        cells_read, returns = parse_body(path, form, width, early, padded, nrows=limit)
+        texts |= {i for i, dtype in enumerate(cells_read.dtypes) if dtype.kind not in "if"}
+        if (late := sorted(texts.difference(early))) and len(cells_read):
             cells_read[late] = parse_body(path, form, width, late, padded, nrows=limit, usecols=late)[0]
     except pd.errors.ParserError as error:
         cause = re.sub(r"(?<=line )\d+", lambda m: str(int(m[0]) + header + 1), str(error).split(": ")[-1])
@@ -133,7 +136,7 @@ def read_delimited(
         f"In {path.name}, {doubt} could be a decimal or have a thousands mark. "
         "Give --decimal . or --decimal , to say which is the decimal mark."
     )
-    words = [(cells_read[i], frame[names[i]]) for i in (*texts, *late)]
+    words = [(cells_read[i], frame[names[i]]) for i in texts]
     broken = any(before.str.contains("\n", regex=False).any() for before, _ in words)
     table = Table(frame, form, header_notes(rows, header), doubt)
     if broken and limit is None:
@@ -154,6 +157,7 @@ def parse_body(
     path: Path, form: FileFormat, width: int, texts: Collection[int], padded: bool, **options: Any
 ) -> tuple[pd.DataFrame, bool]:
     """The rows below the header, with numbered columns, and whether any line ended in a carriage return."""
+    blanks, columns = ["", *MISSING_WORDS], options.get("usecols", range(width))
     with open_unpacked(path) as raw, io.TextIOWrapper(raw, form.encoding) as file, warnings.catch_warnings():
         warnings.simplefilter("ignore")  # about mixed types, which the caller deals with
         for _ in islice(csv.reader(file, delimiter=form.separator, skipinitialspace=True), form.header_row):
@@ -166,8 +170,9 @@ def parse_body(
             decimal="." if form.decimal == form.separator else form.decimal,
             float_precision="round_trip",
             keep_default_na=False,
-            na_values={i: [""] if i in texts else ["", *MISSING_WORDS] for i in range(width)},
+            na_values={i: [""] if i in texts else blanks for i in columns} if texts else blanks,
             skipinitialspace=padded,
+            low_memory=path.stat().st_size > 2**25,  # It makes a wide table three times as slow.
             skip_blank_lines=width > 1,  # in one column, an empty line is how a blank is saved
             **options,
         )
