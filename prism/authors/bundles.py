@@ -33,5 +33,6 @@ def bundle_steps(
         if not earlier:
             *others, likeliest = sorted(policy.real_chance(hit.score, hit.skill.priority) for hit in members)
             yield proposal, min(1.0, likeliest + policy.bundled_share * sum(others))
-        elif earlier[-1].gained and all(block.traits.bundle != name for block in view.pipeline.blocks):
-            yield proposal, policy.retry_chance
+        elif (last := earlier[-1]).gained and all(b.traits.bundle != name for b in view.pipeline.blocks):
+            clear = (last.gain or 0.0) > policy.keep_errors * (last.noise or 0.0)
+            yield proposal, policy.retry_chance if clear else policy.doubtful_retry_chance

@@ -152,7 +152,7 @@ class SkillAuthor(Author):
         options = []
         for proposal, chance, skill in changes:
             if proposal.pipeline.key not in tried and chance > threshold:
-                seconds = self.costs.trial_seconds(view.task, proposal.pipeline)
+                seconds = self.costs.next_seconds(view.task, proposal.pipeline)
                 learned = max(0.0, seconds + (self.overrun(view.task, skill) if skill else 0.0))
                 value = chance / (1 + self.policy.time_aversion * learned / self.seconds)
                 if value > threshold and self.affords(view, proposal):
@@ -161,7 +161,7 @@ class SkillAuthor(Author):
 
     def affords(self, view: View, proposal: Proposal) -> bool:
         """A pretrained model is fetched only once there is time to try it."""
-        seconds = self.costs.trial_seconds(view.task, proposal.pipeline)
+        seconds = self.costs.next_seconds(view.task, proposal.pipeline)
         timely = self.run.budget.affords(seconds, self.seconds, view.deadline)
         return timely and self.run.pretrained.ready(proposal.pipeline.pretrained)
 
@@ -171,7 +171,9 @@ class SkillAuthor(Author):
         early = (
             len(view.task.y) >= self.policy.rows_to_show_small_gains and self.run.budget.lays_foundations()
         )
-        return self.policy.foundation_factor if founds and early and not alone else 1.0
+        # Features that are too slow to join the base are no foundation.
+        slow = self.costs.stated(view.task, proposal.changed) > self.policy.slow_features * self.seconds
+        return self.policy.foundation_factor if founds and early and not (alone or slow) else 1.0
 
     def overrun(self, task: Task, skill: Skill) -> float:
         """What the skill record adds to a trial's stated time. It orders the search, but guards no deadline,

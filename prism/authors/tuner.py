@@ -63,9 +63,11 @@ class Tuner(Author):
             return ensemble.weight_of(trial) / spent
 
         def affordable(trial: Trial) -> bool:
-            seconds = self.run.policy.tuned_slowdown * self.costs.trial_seconds(view.task, trial.pipeline)
-            return self.run.budget.affords(seconds, self.seconds, view.deadline)
+            seconds = self.run.policy.tuned_slowdown * self.costs.next_seconds(view.task, trial.pipeline)
+            return self.run.budget.affords(seconds, self.seconds, view.deadline - spared)
 
+        # Settings differ by so little that more folds for the finalists are worth more than the last trials.
+        spared = self.run.policy.confirmation_share * self.seconds if view.task.split.spare else 0.0
         members = [trial for trial in ensemble.among(view.trials) if self.space(trial) and affordable(trial)]
         return max(members, key=worth, default=None)
 

@@ -42,8 +42,10 @@ class Policy:
     most_idle_turns: int = 12
 
     # The chance that removing a block pays, and that a block which paid does so again on a new base.
-    removal_chance: float = 0.3
+    removal_chance: float = 0.25
     retry_chance: float = 0.8
+    # The same for a bundle whose gain was within the noise.
+    doubtful_retry_chance: float = 0.15
     # Factors on a retrieved skill's chance: for its variants, for a user's own skill, and for each trial at
     # its stage that gained nothing.
     variant_factor: float = 0.6
@@ -51,7 +53,7 @@ class Policy:
     miss_factor: float = 0.88
     # About this share of the trials of a useless change win by luck, and count in its record.
     lucky_wins: float = 0.2
-    # A bundle's skills mostly pay on the same tables, so the chance of each but the likeliest counts for less.
+    # A bundle's skills mostly pay on the same tables, so all but the likeliest count for this share.
     bundled_share: float = 0.25
     # The factor for a skill on its own, once its bundle has been tried.
     unbundled_factor: float = 0.5
@@ -82,6 +84,8 @@ class Policy:
     models_before_tuning: int = 7
     # It expects a trial to be this much slower.
     tuned_slowdown: float = 2.0
+    # It leaves this share of the budget for scoring the finalists on the folds that the search did not use.
+    confirmation_share: float = 0.2
 
     def worthwhile_chance(self, seconds: float, rows: int = 0) -> float:
         """A larger budget affords longer shots, and a larger table can tell whether they hit."""

@@ -13,6 +13,8 @@ from prism.validation.task import Task
 
 JOB_SECONDS = 0.05
 SERIES_SECONDS = 0.02
+# For a pretrained model to read one text, whatever else the table holds.
+TEXT_SECONDS = 0.002
 # The table size at which a skill's `cost` holds as stated, whatever its `cost-growth`.
 REFERENCE_ROWS = 2000
 # A skill's cost is stated against a default LightGBM fit, which is shorter than the one we size by.
@@ -51,7 +53,9 @@ class Costs:
             total += cost * block.length * (1 if block.stage == "model" else TRANSFORMER_SCALE)
         # A pretrained forecaster reads something of every series, however little the budget leaves for each.
         reads = any(block.forecaster and block.traits.pretrained for block in blocks)
-        return max(total * self.unit(task), SERIES_SECONDS * len(task.scales) * reads)
+        embeds = any(block.stage == "features" and block.traits.pretrained for block in blocks)
+        texts = TEXT_SECONDS * task.distinct_texts if embeds else 0.0
+        return max(total * self.unit(task), SERIES_SECONDS * len(task.scales) * reads) + texts
 
     def pace(self, task: Task) -> float:
         """How much slower than stated the trials have run on this machine and table."""
@@ -91,6 +95,13 @@ class Costs:
 
     def trial_seconds(self, task: Task, pipeline: Pipeline) -> float:
         return self.fold_seconds(task, pipeline) * self.waves(task)
+
+    def next_seconds(self, task: Task, pipeline: Pipeline) -> float:
+        """What its trial would take now, if an earlier trial has left the frames of its first blocks."""
+        earlier = (trial for trial in self.journal.scored(task.name) if self.measures)
+        starts = (t for t in earlier if (made := t.pipeline.blocks[:-1]) == pipeline.blocks[: len(made)])
+        saved = max((trial.feature_seconds for trial in starts), default=0.0)
+        return max(JOB_SECONDS, self.fold_seconds(task, pipeline) - saved) * self.waves(task)
 
     def final_seconds(self, task: Task, trial: Trial) -> float:
         """Time to fit on all rows; on all cores if the search ran on a sample."""

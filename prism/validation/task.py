@@ -125,6 +125,10 @@ class Task:
         return bool(self.folds) and self.X.shape[1] > 0 and bool(np.ptp(self.y))
 
     @cached_property
+    def distinct_texts(self) -> int:
+        return int(self.X[self.X.columns.intersection(self.ctx["text"])].nunique().sum())
+
+    @cached_property
     def positions(self) -> np.ndarray:
         """The row of each out-of-fold prediction."""
         return np.concatenate([fold.valid for fold in self.folds])
