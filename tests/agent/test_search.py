@@ -3,6 +3,7 @@
 import json
 import runpy
 from dataclasses import replace
+from types import SimpleNamespace
 
 import numpy as np
 import pandas as pd
@@ -13,6 +14,7 @@ from hypothesis import strategies as st
 import prism
 from prism.authors import strategies
 from prism.authors.base import Author, Offer
+from prism.authors.skills import skill_block
 from prism.authors.tuner import Tuner, distribution, rounded
 from prism.export.in_process import InProcess
 from prism.export.solution import Solution
@@ -20,6 +22,7 @@ from prism.run.budget import Budget
 from prism.run.policy import Policy
 from prism.trials.journal import Proposal
 from prism.trials.pipeline import Block, Pipeline
+from prism.validation.sizing import size_search
 from skills_kb import Library
 from tests.agent.parts import houses
 
@@ -130,6 +133,43 @@ def test_a_quick_model_comes_first_where_boosting_would_not_end(tmp_path):
     result = prism.solve(table[:-300], test=table[-300:], **options, trials=1, budget=60, out=tmp_path)
     assert record(tmp_path)["trials"][0]["label"] == "quick-linear"
     assert np.mean(result.predictions["y"] == table["y"][-300:]) > 0.8
+
+
+def test_the_few_columns_that_matter_are_found_among_thousands(tmp_path):
+    X = np.random.default_rng(0).normal(size=(400, 3000))
+    table = pd.DataFrame((100 * X).astype(int)).add_prefix("x").assign(y=X[:, 5:8].sum(axis=1) > 0)
+    table[:200].to_csv(tmp_path / "train.csv", index=False)
+    table[200:].drop(columns="y").to_csv(tmp_path / "test.csv", index=False)
+    options = {"target": "y", "test": tmp_path / "test.csv", "quiet": True, "only": ["quick-linear"]}
+    result = prism.solve(tmp_path / "train.csv", **options, trials=1, budget=120, out=tmp_path / "run")
+    assert np.mean(result.predictions["y"].astype(str) == table["y"][200:].astype(str).to_numpy()) > 0.85
+
+
+def test_each_of_many_targets_is_learned_from_every_row(tmp_path):
+    rng = np.random.default_rng(0)
+    X = pd.DataFrame(rng.normal(size=(2300, 8))).add_prefix("x")
+    Y = pd.DataFrame({f"y{n}": X[f"x{n}"] + X[f"x{n + 1}"] * X[f"x{n + 2}"] for n in range(4)})
+    # Each target's share is as small as one of fifty in half a minute.
+    assert size_search(2000, 15, 0, 30 / 50, 2, speed=2).rows == 2000
+    result = prism.solve(X.join(Y)[:2000], target=list(Y), test=X[2000:], trials=1, quiet=True, out=tmp_path)
+    assert all(np.corrcoef(result.predictions[name], Y[name][2000:])[0, 1] > 0.9 for name in Y)
+
+
+def test_time_is_kept_back_for_a_slow_record(monkeypatch):
+    budget, clock = Budget(60, started=0.0), iter([10.0, 11.0, 20.0, 20.001])
+    usual = budget.deadline
+    monkeypatch.setattr("prism.run.budget.time", SimpleNamespace(monotonic=lambda: next(clock)))
+    for _ in range(2):
+        with budget.rehearsal():
+            pass
+        assert 45 <= budget.deadline < usual - 3
+
+
+def test_repeated_rows_are_looked_up_before_a_block_replaces_their_columns():
+    crosses, lookup = (
+        skill_block(Library.load().get(n)) for n in ("category-crosses", "duplicate-row-lookup")
+    )
+    assert Pipeline().with_block(crosses).with_block(lookup).blocks == (lookup, crosses)
 
 
 @given(st.floats(5, 5000), st.lists(st.floats(0, 1e4), min_size=1, max_size=4))

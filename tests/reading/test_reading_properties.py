@@ -106,3 +106,17 @@ def test_a_row_is_typed_the_same_whatever_rows_come_with_it(train, new):
     specs = [c.spec() for c in profilers.profile(pd.DataFrame({"a": train}), unattended=True).features]
     together = typed_frame(pd.DataFrame({"a": new}), specs)
     pd.testing.assert_frame_equal(typed_frame(pd.DataFrame({"a": new[:1]}), specs), together[:1])
+
+
+@settings(max_examples=5, deadline=None)
+@given(rows=ROWS)
+def test_a_column_is_read_the_same_among_a_thousand_others(rows):
+    narrow = pd.DataFrame([("01", "NA", 0.5), *rows], columns=["code", "word", "amount"])
+    narrow["late"] = ["NA", *map(str, range(len(rows)))]
+    numbers = pd.DataFrame(np.arange(len(narrow) * 1100).reshape(-1, 1100)).add_prefix("x")
+    alone, among = (read(t.to_csv(index=False).encode()) for t in (narrow, numbers.join(narrow)))
+    pd.testing.assert_frame_equal(among[list(narrow)], alone)
+    specs = [{"name": name, "kind": "numeric"} for name in ("amount", "late", "x7")]
+    pd.testing.assert_frame_equal(
+        typed_frame(among, specs), typed_frame(among[["amount", "late", "x7"]], specs)
+    )

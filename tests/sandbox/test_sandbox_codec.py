@@ -84,6 +84,8 @@ def test_strings_survive(cells):
         lambda frame: frame.iloc[:0],
         lambda frame: frame.set_index("date"),
         lambda frame: frame[["int", "int"]],
+        lambda frame: frame[["float"] * 150 + list(frame) + ["float"] * 150].iloc[[2, 2, 0]],
+        lambda frame: frame[["float"] * 300],
     ],
 )
 def test_frames_keep_their_types_and_index(shape):
