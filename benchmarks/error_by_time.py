@@ -2,8 +2,8 @@
 
     python benchmarks/error_by_time.py LightGBM=peers.csv:lightgbm PRISM=runs/prism-60 PRISM=runs/prism-300
 
-An entrant is a name, and a results folder or reference errors as `prism-bench compare` takes them. Those with one
-name are joined by a line. Errors are divided by the first entrant's.
+An entrant is a name, and a results folder or reference errors as `prism-bench compare` takes them.
+Those with one name are joined by a line. Errors are divided by the first entrant's.
 """
 
 from __future__ import annotations
