@@ -12,6 +12,7 @@ from evaluation.model import Settings
 from evaluation.solvers import option
 from evaluation.solvers.brief import prism_flags, read_request
 from evaluation.solvers.command import run_command
+from profilers.names import listed
 
 PRISM = [sys.executable, "-P", "-m", "prism"]
 
@@ -91,6 +92,8 @@ def warm(settings: Settings) -> None:
     from skills_kb import Library, Retriever
 
     library = Library.load([Path(settings.skills)] if settings.skills else [])
+    if own := [skill.name for skill in library.skills if not skill.builtin]:
+        print(f"PRISM has these skills of yours too: {listed(own, 8)}.", file=sys.stderr)
     with Retriever(library, CHALLENGES, wait=None) as retriever:
         if not retriever.warm():
             print(f"Warning: {retriever.notice}", file=sys.stderr)

@@ -30,7 +30,7 @@ def open_retriever(run: RunContext, library: Library) -> Retriever:
     record = Record.load(run.settings.record)
     retriever = Retriever(library, CHALLENGES, wait=run.budget.index_wait(), record=record)
     if not all(map(retriever.index.has, CHALLENGES.values())):
-        run.progress("Indexing the skills; later runs reuse the index")
+        run.progress("Indexing the skills, which can take a minute; later runs reuse the index")
     return retriever
 
 

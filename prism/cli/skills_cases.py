@@ -10,6 +10,7 @@ from prism.cli.skills_options import say
 from prism.llm.client import Client
 from prism.llm.errors import Refused
 from prism.llm.parsing import json_in
+from profilers.names import counted
 from profilers.vocabulary import CHALLENGES
 from skills_kb import Library, SkillError
 from skills_kb.distill import batch
@@ -62,7 +63,7 @@ class CaseDistiller:
         if not prompts:
             raise SkillError("there is nothing to ask: every readable solution already has its cases")
         batch.write_requests(path, model, self.system, prompts)
-        print(f"Wrote {len(prompts)} prompts to {path}. Read the replies with --batch-in.")
+        print(f"Wrote {counted(len(prompts), 'prompt')} to {path}. Read the replies with --batch-in.")
 
     def read_batch(self, paths: Sequence[Path]) -> None:
         replies = {name: text for path in paths for name, text in batch.read_replies(path).items()}
@@ -104,6 +105,7 @@ class CaseDistiller:
         self.answered += 1
 
     def report(self) -> None:
-        print(f"Cases: {self.kept} kept from {self.answered} solutions, {self.rejected.total()} rejected")
+        solutions = counted(self.answered, "solution")
+        print(f"Cases: {self.kept} kept from {solutions}, {self.rejected.total()} rejected")
         for reason, count in self.rejected.most_common():
             print(f"{count:>7}  {reason}")

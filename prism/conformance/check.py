@@ -153,7 +153,7 @@ def check_skill(skill: Skill, sandbox: Sandbox | None) -> Verdict:
     except (KeyError, TypeError, ValueError, IndexError) as error:
         return Verdict("failed", (f"the example cannot be scored; is its METRIC right? ({error!r})",))
     if effect and not effect.helps:
-        faults.append(f"the block does not help on its example: {effect}")
+        faults.append(f"the block does not help on its example: {effect}. Edit or delete scripts/example.py")
     return Verdict("failed" if faults else "passed", tuple(faults), effect)
 
 

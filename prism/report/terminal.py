@@ -10,6 +10,7 @@ from prism.report.ranking import with_parameters
 from prism.report.verdict import decision_sentence, quantile_sentence
 from prism.run.folder import OUTPUTS
 from prism.run.progress import printable
+from profilers.names import counted
 
 if TYPE_CHECKING:
     from prism.ensemble.members import Ensemble
@@ -88,7 +89,7 @@ def summary(folder: Path, record: dict[str, Any]) -> str:
     if llm := record["llm"]:
         tokens = llm["prompt_tokens"] + llm["completion_tokens"]
         lines.append(f"{llm['model']}: {llm['calls']} calls, {tokens:,} tokens")
-    trials = f"{len(record['trials'])} trials in " if record["trials"] else ""
+    trials = f"{counted(len(record['trials']), 'trial')} in " if record["trials"] else ""
     cut = ", cut short by the budget" if record["cut_short"] else ""
     lines.append(f"{trials}{record['seconds']:.1f} s{cut}; isolation: {record['isolation']['name']}")
     lines.append(f"In {folder}: {', '.join(name for name in OUTPUTS if (folder / name).is_file())}")

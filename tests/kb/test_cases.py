@@ -75,7 +75,7 @@ def test_a_write_up_and_its_code_become_cited_cases(through_batch, skills_comman
     prompt, report = through_batch(LOG, RATIO | {"params": {"rooms": 1, "invented": 77}})
     assert "very long tail" in prompt and "df['room_size']" in prompt
     assert not [idle for idle in ("Competitions", "stacking", "import", "print") if idle in prompt]
-    assert "2 kept from 1 solutions, 0 rejected" in report
+    assert "2 kept from 1 solution, 0 rejected" in report
     listed = {skill["name"]: skill["cases"] for skill in json.loads(skills_command("list", "--json")[1])}
     log, ratio = listed["log-target"][-1], listed["pairwise-arithmetic"][-1]
     cited = {"competition": "homes", "year": "2024", "place": "2", "url": "https://example.org/homes"}
@@ -104,7 +104,7 @@ def test_a_write_up_and_its_code_become_cited_cases(through_batch, skills_comman
 )
 def test_a_case_that_the_source_does_not_bear_out_is_rejected(through_batch, change, reason):
     report = through_batch(RATIO, LOG | change)[1]
-    assert "1 kept from 1 solutions, 1 rejected" in report and reason in report
+    assert "1 kept from 1 solution, 1 rejected" in report and reason in report
 
 
 def test_cases_without_a_skill_wait_for_one(through_batch, skills_command, home):
