@@ -43,7 +43,7 @@ def cell_speed(X: pd.DataFrame, classes: int) -> float:
 def size_search(
     rows: int, columns: int, classes: int, seconds: float, cores: int, speed: float | None = None
 ) -> Sizing:
-    """`seconds` is this target's share of the budget. Without a `speed`, it sizes as release 1 did."""
+    """`seconds` is this target's share of the budget. The first release had no `speed`."""
 
     def round_seconds(rows: int, speed: float = speed or 1) -> float:
         scanning = COLUMN_SECONDS * max(0, columns - WIDE_COLUMNS)

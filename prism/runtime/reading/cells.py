@@ -105,7 +105,7 @@ def from_frame(frame: pd.DataFrame, verbatim: Verbatim = ()) -> pd.DataFrame:
     levels = [name for name in frame.index.names if name is not None and name not in frame.columns]
     frame = (frame.reset_index(levels) if levels else frame).reset_index(drop=True)
     names = column_names(frame.columns, asked_names(verbatim))
-    frame = frame.set_axis(names, axis=1)
+    frame = pd.DataFrame(frame).set_axis(names, axis=1)  # Without the attributes or the subclass that it had.
     untidy = [n for n, dtype in frame.dtypes.items() if dtype not in TIDY or is_verbatim(n, verbatim)]
     frame = replaced(frame, {name: tidy_column(frame[name], is_verbatim(name, verbatim)) for name in untidy})
     # A copy joins the columns into one array, without which each step on a wide table takes a second.
