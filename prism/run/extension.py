@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from prism.run.context import RunContext
-from prism.run.folder import RECORD, SEARCH, STATE, TRIALS, clear_state, remove, write_start
+from prism.run.folder import RECORD, SEARCH, STATE, TRIALS, clear_state, remove, trial_files, write_start
 from prism.run.record import read_record, start_record
 from prism.run.settings import DEFAULT_BUDGET, DEFAULT_BUDGET_WITH_MODEL
 
@@ -21,7 +21,7 @@ def keep_search(folder: Path, trials: int) -> None:
     remove([folder / SEARCH])
     (kept := folder / SEARCH / Path(TRIALS).name).mkdir(parents=True)
     (folder / STATE / "start.json").rename(folder / SEARCH / "start.json")
-    for path in sorted((folder / TRIALS).glob("*.npz"))[:trials]:
+    for path in trial_files(folder / TRIALS)[:trials]:
         path.rename(kept / path.name)
     clear_state(folder)
 

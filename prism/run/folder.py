@@ -82,6 +82,11 @@ def claimed(folder: Path, settings: Settings, inputs: Sequence[Path]) -> Iterato
                 folder.rmdir()
 
 
+def trial_files(folder: Path) -> list[Path]:
+    """In order, and without any hidden draft that a kill has left."""
+    return sorted(folder.glob("[!.]*.npz"))
+
+
 def remove(paths: Sequence[Path]) -> None:
     for path in paths:
         if path.is_dir() and not path.is_symlink():

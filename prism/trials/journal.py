@@ -12,6 +12,7 @@ from typing import Any
 
 import numpy as np
 
+from prism.run.folder import trial_files
 from prism.trials.pipeline import Block, Pipeline, digest
 from prism.validation.task import Task
 from skills_kb.files import write_bytes
@@ -129,7 +130,7 @@ class Journal:
     def __init__(self, folder: Path, upgrade: Callable[[Proposal], Proposal] = lambda same: same) -> None:
         self.folder = folder
         self.upgrade = upgrade
-        self.trials = [self.read(path) for path in sorted(folder.glob("*.npz"))]
+        self.trials = [self.read(path) for path in trial_files(folder)]
 
     def read(self, path: Path) -> Trial:
         with np.load(path, allow_pickle=False) as stored:

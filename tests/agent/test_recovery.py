@@ -32,7 +32,7 @@ def stopped_after_two_trials(folder, how, trials):
     before = signal.signal(signal.SIGINT, signal.default_int_handler)
     process = subprocess.Popen([*PRISM, *arguments(folder, "run", trials)], stderr=subprocess.PIPE, text=True)
     signal.signal(signal.SIGINT, before)
-    while len(list(folder.glob("run/.prism-state/trials/*.npz"))) < 2:
+    while len(list(folder.glob("run/.prism-state/trials/[!.]*.npz"))) < 2:
         assert process.poll() is None, process.stderr.read()
         time.sleep(0.01)
     process.send_signal(how)
@@ -43,6 +43,8 @@ def stopped_after_two_trials(folder, how, trials):
 def test_a_killed_run_resumes_to_the_result_of_an_unbroken_one(folder):
     _, killed = stopped_after_two_trials(folder, signal.SIGKILL, 7)
     assert killed["status"] == "running"
+    # What a kill leaves if it comes while a trial is being written.
+    (folder / "run/.prism-state/trials/.partial-1-1-000003.npz").write_bytes(b"PK")
     resumed = prism(*arguments(folder, "run", 7), "--resume")
     assert resumed.returncode == 0, resumed.stderr
     assert "Resuming after" in resumed.stderr and "#1 baseline" not in resumed.stderr
