@@ -43,7 +43,7 @@ def plain_frame(frame: pd.DataFrame, kinds: dict[str, str] | None = None) -> pd.
     for name, kind in kinds.items():
         if kind in "biuf":
             values = ready[name] if name in ready else frame[name].to_numpy("float64", na_value=np.nan)
-            columns[name] = np.where(np.isinf(values), np.nan, values)
+            columns[name] = np.where(wild, np.nan, values) if (wild := np.isinf(values)).any() else values
         elif kind == "M":
             columns[name] = pd.to_datetime(frame[name])
         else:

@@ -25,10 +25,16 @@ class Inputs:
             spread = np.clip(values, *np.quantile(values, [0.01, 0.99])).std() or values.std() or 1.0
             self.numbers[name] = (knots, ranks, np.median(values), spread, X[name].hasnans)
         self.levels = {n: X[n].cat.codes.value_counts().index[:40].to_numpy() for n in ctx["categorical"]}
-        self.centre = 0.0
-        self.centre = self(X.iloc[:: 1 + len(X) // 5000]).mean(axis=0)
+        self.centre = self.uncentred(X.iloc[:: 1 + len(X) // 5000]).mean(axis=0)
 
     def __call__(self, X: pd.DataFrame) -> np.ndarray:
+        """In batches, since making them takes five times their memory."""
+        inputs = np.empty((len(X), len(self.centre)), dtype="float32")
+        for start in range(0, len(X), 10_000):
+            inputs[start : start + 10_000] = self.uncentred(X[start : start + 10_000]) - self.centre
+        return inputs
+
+    def uncentred(self, X: pd.DataFrame) -> np.ndarray:
         parts = [np.zeros(len(X))]
         for name, (knots, ranks, middle, spread, holes) in self.numbers.items():
             values = np.nan_to_num(X[name].to_numpy(), nan=middle)
@@ -39,7 +45,7 @@ class Inputs:
                 parts += [0.6 * np.clip(rank * self.bins - k, 0, 1) for k in range(self.bins)]
         for name, levels in self.levels.items():
             parts += list(X[name].cat.codes.to_numpy() == levels[:, None])
-        return np.ascontiguousarray(np.array(parts, dtype="float32").T - self.centre)
+        return np.ascontiguousarray(np.array(parts, dtype="float32").T)
 
 
 def orthogonal(M: np.ndarray) -> np.ndarray:
@@ -88,15 +94,15 @@ class Network:
         weight = np.ones(len(y)) if sample_weight is None else sample_weight / sample_weight.mean()
         data = (self.inputs(X), Y.astype("float32"), weight[:, None].astype("float32"))
         self.batch = int(np.clip(len(y) // 12, 16, 512))
-        steps = int(self.settings["length"] * min(500, 25 * len(y) / self.batch))
+        steps = int(self.settings["length"] * np.clip(500, 3 * len(y) / self.batch, 25 * len(y) / self.batch))
         kept, held = holdout(ctx, X, min(len(y) // 10, 5000) if len(y) >= 200 else 0, y)
-        best = self.train([part[kept] for part in data], [part[held] for part in data], steps)
+        best = self.train(data, np.flatnonzero(kept), [part[held] for part in data], steps)
         if held.any() and (ctx["clock"] or best < steps / 3):
             # A short run that ends at a low rate beats the start of a long one, and can use every row.
-            self.train(data, [part[:0] for part in data], min(steps, int(1.4 * best)))
+            self.train(data, np.arange(len(y)), [part[:0] for part in data], min(steps, int(1.4 * best)))
         return self
 
-    def train(self, data: Any, held: Any, steps: int) -> int:
+    def train(self, data: Any, kept: np.ndarray, held: Any, steps: int) -> int:
         """Keep the running mean of the weights that did best on the held-out rows, and return its step."""
         rng, s, (Z, Y, weight) = np.random.default_rng(self.ctx["seed"]), self.settings, data
         sizes, net = [Z.shape[1], *[s["width"]] * s["layers"], Y.shape[1]], [np.ones(Z.shape[1])]
@@ -108,7 +114,7 @@ class Network:
         masks = rng.random((8 * self.batch, s["width"])) >= s["dropout"]
         order, lowest, best = np.arange(0), np.inf, steps
         for step in range(1, steps + 1):
-            order = order if len(order) >= self.batch else rng.permutation(len(Z))
+            order = order if len(order) >= self.batch else rng.permutation(kept)
             rows, order = order[: self.batch], order[self.batch :]
             some = [masks[start : start + len(rows)] for start in rng.integers(7 * self.batch, size=len(net))]
             layers = forward(net, batch := Z[rows], some)

@@ -14,18 +14,18 @@ from sklearn.feature_extraction.text import TfidfVectorizer
 PENALTIES = (0.3, 1.5, 6.0, 25.0, 100.0)
 PAIRED_KEYS = 8
 PAIR_WEIGHT = 0.4
+PART_ROWS = 20_000
 
 
 def ridges(A: Any, Y: np.ndarray, rows: np.ndarray, penalty: Any, steps: int) -> np.ndarray:
     """Many ridge fits at once by conjugate gradients: one for each column of `Y`, on the `rows` marked."""
-    transposed = A.T.tocsr()
-    diagonal = transposed.power(2) @ rows + penalty
-    left = transposed @ (Y * rows)
+    diagonal = sparse.csr_array((A.data**2, A.indices, A.indptr), A.shape).T @ rows + penalty
+    left = A.T @ (Y * rows)
     weights, direction, before = np.zeros_like(left), 0.0, 1.0
     for _ in range(steps):
         size = (left * (scaled := left / diagonal)).sum(axis=0) + 1e-30
         direction, before = scaled + size / before * direction, size
-        change = transposed @ (A @ direction * rows) + penalty * direction
+        change = A.T @ (A @ direction * rows) + penalty * direction
         step = size / ((direction * change).sum(axis=0) + 1e-20)
         weights += step * direction
         left -= step * change
@@ -75,6 +75,11 @@ class WideLinearScore:
                 continue
 
     def design(self, X: pd.DataFrame) -> Any:
+        """In parts, since making one takes five times its memory."""
+        parts = [self.part(X[start : start + PART_ROWS]) for start in range(0, len(X), PART_ROWS)]
+        return sparse.vstack(parts, format="csr")
+
+    def part(self, X: pd.DataFrame) -> Any:
         codes, width = level_codes(X, self.levels), 1
         columns, values = [np.zeros(len(X), dtype=int)], [np.full(len(X), 3.0)]
         for cross, known in self.cells.items():
@@ -88,8 +93,8 @@ class WideLinearScore:
             columns += [width + place.astype(int), width + place.astype(int) + 1]
             values += [2 - 2 * (place % 1), 2 * (place % 1)]
             width += len(knots) + 2
-        entries = np.ravel(values, "F"), np.ravel(columns, "F"), np.arange(len(X) + 1) * len(columns)
-        parts = [sparse.csr_array(entries, (len(X), width))]
+        places = np.ravel(columns, "F").astype("int32"), np.arange(len(X) + 1, dtype="int32") * len(columns)
+        parts = [sparse.csr_array((np.ravel(values, "F"), *places), (len(X), width))]
         for name, words in self.words.items():
             rows, distinct = pd.factorize(X[name].fillna(""))
             parts.append(1.5 * words.transform(distinct)[rows])
