@@ -145,11 +145,21 @@ class Study:
         limit = self.budget.fold_limit(
             self.costs.fold_seconds(view.task, proposal.pipeline) if judge else None
         )
-        running.future = self.pool.submit(self.attempt, running, judge, limit)
+        running.future = self.pool.submit(self.attempt, running, judge, limit, self.prunable(view, proposal))
         running.future.add_done_callback(self.events.put)
         self.running.append(running)
 
-    def attempt(self, running: Running, judge: Judge | None, fold_limit: float) -> Trial:
+    def prunable(self, view: View, proposal: Proposal) -> bool:
+        """Whether its first folds may end its trial. One backtest says too little about a forecaster."""
+        if proposal.action == "first" or (proposal.block and proposal.block.forecaster):
+            return False
+        name = proposal.pipeline.model.name
+        if view.task.shape != "table" or any(trial.pipeline.model.name == name for trial in view.trials):
+            return True
+        seconds = self.costs.next_seconds(view.task, proposal.pipeline)
+        return seconds >= self.policy.unpruned_seconds(self.seconds)
+
+    def attempt(self, running: Running, judge: Judge | None, fold_limit: float, prunable: bool) -> Trial:
         task, proposal = self.tasks[running.target], running.proposal
         if earlier := self.journal.held(task.name, proposal.pipeline):
             return earlier
@@ -158,8 +168,6 @@ class Study:
             running.folds_ended.append(None)
             self.events.put(None)
 
-        # One backtest says too little about a forecaster to prune it.
-        prunable = proposal.action != "first" and not (proposal.block and proposal.block.forecaster)
         trial = self.runner.trial(
             task,
             proposal,
@@ -238,6 +246,8 @@ class Study:
             and trial.feature_seconds - base.feature_seconds > policy.slow_features * self.seconds
         ):
             return False  # Every member of the ensemble would have to make them again.
+        if task.sampled and trial.proposal.stage == "features":
+            return self.priced_loss(trial) < self.priced_loss(base)
         if trial.proposal.stage != "model" or trial.pipeline.model.traits.cost is None:
             return True
         before = self.costs.trial_seconds(task, base.pipeline)
@@ -247,6 +257,11 @@ class Study:
         far_better = loss_of(trial) < policy.far_better * loss_of(base)
         share = policy.far_better_share if far_better else policy.slow_share
         return after < max(policy.slower * before, share * self.seconds)
+
+    def priced_loss(self, trial: Trial) -> float:
+        """Its loss, raised for the share of the budget that its fit on all rows would take."""
+        share = min(1.0, self.costs.final_seconds(self.tasks[trial.target], trial) / self.seconds)
+        return loss_of(trial) * (1 + self.policy.final_fit_price * share)
 
     def reblend(self, target: str) -> None:
         if scored := self.journal.scored(target):

@@ -9,6 +9,7 @@ from prism.authors.base import View
 from prism.run.policy import Policy
 from prism.trials.journal import Proposal
 from prism.trials.pipeline import Block
+from prism.validation.task import Gain
 from skills_kb import Hit, Skill
 
 
@@ -34,5 +35,5 @@ def bundle_steps(
             *others, likeliest = sorted(policy.real_chance(hit.score, hit.skill.priority) for hit in members)
             yield proposal, min(1.0, likeliest + policy.bundled_share * sum(others))
         elif (last := earlier[-1]).gained and all(b.traits.bundle != name for b in view.pipeline.blocks):
-            clear = (last.gain or 0.0) > policy.keep_errors * (last.noise or 0.0)
+            clear = Gain(last.gain or 0.0, last.noise or 0.0).exceeds(0, policy.keep_errors)
             yield proposal, policy.retry_chance if clear else policy.doubtful_retry_chance

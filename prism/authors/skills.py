@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 
 from prism.authors.base import REFINED_STAGES, Author, Offer, View, Workshop
 from prism.authors.bundles import bundle_steps
+from prism.authors.pairings import pairings
 from prism.trials.costs import class_share
 from prism.trials.journal import Proposal, Trial
 from prism.trials.pipeline import Block, Pipeline, Traits
@@ -149,6 +150,10 @@ class SkillAuthor(Author):
                 proposal = adding(view, hit, step[0])
                 if not (hit.skill.builtin and pointless(view.task, proposal)):
                     changes.append((proposal, step[1], hit.skill))
+        if view.stage == "model" and len(view.task.y) >= self.policy.rows_to_show_small_gains:
+            for proposal, chance in pairings(view, self.policy):
+                if proposal.pipeline.model.name not in busy:
+                    changes.append((proposal, chance * self.headroom(view), None))
         options = []
         for proposal, chance, skill in changes:
             if proposal.pipeline.key not in tried and chance > threshold:

@@ -56,6 +56,8 @@ class Tuner(Author):
         """The member of the ensemble with the most weight for the time that its model has had in tuning."""
         if not (ensemble := view.ensemble):
             return None
+        # Settings differ by so little that more folds for the finalists are worth more than the last trials.
+        spared = self.run.policy.confirmation_share * self.seconds if view.task.split.spare else 0.0
 
         def worth(trial: Trial) -> float:
             same = [t for t in view.trials if t.pipeline.model.name == trial.pipeline.model.name]
@@ -66,8 +68,6 @@ class Tuner(Author):
             seconds = self.run.policy.tuned_slowdown * self.costs.next_seconds(view.task, trial.pipeline)
             return self.run.budget.affords(seconds, self.seconds, view.deadline - spared)
 
-        # Settings differ by so little that more folds for the finalists are worth more than the last trials.
-        spared = self.run.policy.confirmation_share * self.seconds if view.task.split.spare else 0.0
         members = [trial for trial in ensemble.among(view.trials) if self.space(trial) and affordable(trial)]
         return max(members, key=worth, default=None)
 

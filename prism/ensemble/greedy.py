@@ -12,9 +12,10 @@ from prism.validation.task import Candidate, Task
 STEPS = 20
 MOST_MEMBERS = 7
 LEAST_WEIGHT = 0.05
-MOST_CANDIDATES = 25
+BEST_CANDIDATES, MOST_CANDIDATES = 10, 25
 BAGS = 30
-ROWS_WORTH_BAGGING = 5000
+# A prime, so that no part is one hour of the day or one day of the week.
+PARTS = 61
 LARGEST_ROW_SHARE = 0.05
 # A gain from a single row equals its own standard error, so a postprocess block needs a little more.
 ADJUST_ERRORS = 1.1
@@ -24,13 +25,8 @@ class Greedy:
     """The ensembler for rows whose errors are independent, so that weights can be fitted to them."""
 
     def weights(self, task: Task, candidates: Sequence[Candidate]) -> np.ndarray:
-        stack = np.array([candidate.predictions for candidate in candidates[:MOST_CANDIDATES]])
-        weights = np.zeros(len(candidates))
-        weights[: len(stack)] = select(task, stack, robust=not task.classes)
-        if len(keep := heaviest(weights)) < np.count_nonzero(weights):
-            weights = np.zeros(len(candidates))
-            weights[keep] = select(task, stack[keep], robust=not task.classes)
-        return np.where(weights >= LEAST_WEIGHT, weights, 0.0)
+        stack = np.array([candidate.predictions for candidate in candidates])
+        return merged(stack, select(task, stack, robust=not task.classes))
 
     def accepts(self, task: Task, after: np.ndarray, before: np.ndarray) -> bool:
         # Within its own part an outlier hardly moves R², so only the loss shows how uncertain its gain is.
@@ -40,35 +36,56 @@ class Greedy:
         )
 
 
-def heaviest(weights: np.ndarray) -> list[int]:
-    """Each member must be fitted again, so one that hardly counts is not worth its time."""
-    ranked = np.argsort(-weights, kind="stable")[:MOST_MEMBERS].tolist()
-    return [n for n in ranked if weights[n] >= LEAST_WEIGHT] or ranked[:1]
+def merged(stack: np.ndarray, weights: np.ndarray) -> np.ndarray:
+    """Each member must be fitted again, so there are few. One that leaves hands its weight to the member most
+    like it, since a kind of model whose weight is spread over many variants would otherwise be lost."""
+    members = np.flatnonzero(weights)
+    shares, flat = weights[members], stack[members].reshape(len(members), -1)
+    products = (away := flat - shares @ flat) @ away.T
+    apart = np.diag(products) + np.diag(products)[:, None] - 2 * products
+    np.fill_diagonal(apart, np.inf)
+    while (count := np.count_nonzero(shares)) > 1:
+        staying = np.flatnonzero(shares)
+        spare = staying if count > MOST_MEMBERS else staying[shares[staying] < LEAST_WEIGHT]
+        if not len(spare):
+            break
+        changes = shares[spare, None] ** 2 * apart[np.ix_(spare, staying)]
+        leaver, heir = np.unravel_index(changes.argmin(), changes.shape)
+        shares[staying[heir]] += shares[spare[leaver]]
+        shares[spare[leaver]] = 0
+    return np.bincount(members, shares, len(weights))
 
 
 def select(task: Task, stack: np.ndarray, *, robust: bool) -> np.ndarray:
-    """Weights for these predictions. If `robust` and the loss is squared, no single row can choose them."""
-    if task.metric.loss not in (brier_loss, squared_error):
+    """Weights for these predictions, which come best first."""
+    weights = squared_selection(task, stack, robust=robust)
+    if task.metric.loss in (brier_loss, squared_error):
+        return weights
+    # Any other loss is slow to compute. It chooses among the best alone and those that a squared one chose.
+    weights[:BEST_CANDIDATES] = 1
+    some = np.sort(np.argsort(-weights, kind="stable")[:MOST_CANDIDATES])
+    shortlist = stack[some]
 
-        def losses(counts: np.ndarray) -> np.ndarray:
-            total = np.tensordot(counts, stack, 1)
-            return np.array([task.loss((total + one) / (counts.sum() + 1)) for one in stack])
+    def losses(counts: np.ndarray) -> np.ndarray:
+        total = np.tensordot(counts, shortlist, 1)
+        return np.array([task.loss((total + one) / (counts.sum() + 1)) for one in shortlist])
 
-        return greedy(losses, len(stack))
+    return np.bincount(some, greedy(losses, len(some)), len(stack))
 
-    # A squared loss of any blend follows from the errors' inner products, which makes bagging cheap.
-    # Averaging the selection over resampled rows keeps a small table's noise from picking one winner.
-    stack = stack - np.eye(task.classes)[task.truth] if task.classes else (stack - task.truth)[:, :, None]
-    rng, rows = np.random.default_rng(0), len(task.y)
-    bags = rng.exponential(size=(BAGS, rows)) if rows < ROWS_WORTH_BAGGING else np.ones((1, rows))
+
+def squared_selection(task: Task, stack: np.ndarray, *, robust: bool) -> np.ndarray:
+    """The mean of selections on resampled parts of the rows, so that noise does not pick one winner. That is
+    cheap, since the squared loss of any blend follows from the errors' inner products. If `robust`, no single
+    row can choose the weights."""
+    errors = stack - np.eye(task.classes)[task.truth] if task.classes else (stack - task.truth)[:, :, None]
     row_weights = task.scoring_weights
     if robust:
-        row_weights = row_weights * outlier_weights(row_weights * np.median(stack[:, :, 0] ** 2, axis=0))
-    selections = []
-    for bag in bags:
-        errors = (stack * np.sqrt(bag[task.positions] * row_weights)[:, None]).reshape(len(stack), -1)
-        selections.append(greedy(squared_losses(errors @ errors.T), len(stack)))
-    return np.mean(selections, axis=0)
+        row_weights = row_weights * outlier_weights(row_weights * np.median(errors[:, :, 0] ** 2, axis=0))
+    errors *= np.sqrt(row_weights)[:, None]
+    parts = (errors[:, task.positions % PARTS == n].reshape(len(stack), -1) for n in range(PARTS))
+    products = np.array([part @ part.T for part in parts])
+    bags = np.tensordot(np.random.default_rng(0).exponential(size=(BAGS, PARTS)), products, 1)
+    return np.mean([greedy(squared_losses(bag), len(stack)) for bag in bags], axis=0)
 
 
 def outlier_weights(losses: np.ndarray) -> np.ndarray:

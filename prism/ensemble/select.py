@@ -38,7 +38,8 @@ def choose(run: RunContext, costs: Costs, task: Task, scored: Sequence[Trial], s
         dearest = max(trials[1:], key=lambda t: costs.final_seconds(task, t) / ensemble.weight_of(t))
         ensemble = blend(task, [trial for trial in trials if trial is not dearest])
     alone = len(trials) == 1 and costs.final_span(task, trials) > LONG_FIT_SECONDS
-    threads = run.cores if task.sampled or alone else run.threads
+    in_turn = task.sampled and costs.span_in_turn(task, trials) <= costs.span_together(task, trials)
+    threads = run.cores if in_turn or alone else run.threads
     return replace(ensemble, members=tuple(member._replace(threads=threads) for member in ensemble.members))
 
 

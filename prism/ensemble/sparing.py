@@ -10,15 +10,19 @@ import numpy as np
 
 from prism.validation.task import Candidate, Ensembler, Task
 
-# A larger blend only ties a smaller one if its gain is both within this many standard errors and below this
-# share of the loss. On a small table nearly every gain is within the noise, and most are still real.
+# A blend only ties a lone model if its gain is both within this many standard errors and below this share of
+# the loss. On a small table nearly every gain is within the noise, and most are still real.
 TIE_ERRORS = 1.0
 TIE_SHARE = 0.001
 
 
 @dataclass(frozen=True)
 class Sparing:
-    """Another ensembler, held to `most` members. On a table, the fewest that tie its blend replace it."""
+    """Another ensembler, held to `most` members. On a table, a lone model that ties its blend replaces it.
+
+    A part of the blend never does. On the rows that chose the weights its last members seem to add nothing,
+    but on new rows they do.
+    """
 
     ensembler: Ensembler
     most: int | None = None
@@ -29,12 +33,9 @@ class Sparing:
     def weights(self, task: Task, candidates: Sequence[Candidate]) -> np.ndarray:
         weights = self.ensembler.weights(task, candidates)
         ranked = np.argsort(-weights, kind="stable")[: np.count_nonzero(weights)]
-        options = [
-            np.where(np.isin(np.arange(len(weights)), ranked[:n]), weights, 0.0)
-            for n in range(1, len(ranked) + 1)
-        ]
+        kept = np.where(np.isin(np.arange(len(weights)), ranked[: self.most]), weights, 0.0)
         if task.shape != "table":
-            return options[: self.most][-1]
+            return kept
 
         def blend(shares: np.ndarray) -> np.ndarray:
             members = np.flatnonzero(shares).tolist()
@@ -42,12 +43,7 @@ class Sparing:
 
         # The heaviest member need not be the best alone. The candidates come best first, but one that beats
         # the whole blend owes that to an outlier, which the ensembler has discounted.
-        if task.loss(candidates[0].predictions) >= task.loss(blend(weights)):
-            options[0] = np.eye(len(weights))[0]
-        *smaller, largest = options[: self.most]
-        full = blend(largest)
-        for option in smaller:
-            gain = task.gain(full, blend(option))
-            if gain.mean <= min(TIE_ERRORS * gain.error, TIE_SHARE * task.loss(full)):
-                return option
-        return largest
+        lone = 0 if task.loss(candidates[0].predictions) >= task.loss(blend(weights)) else ranked[0]
+        gain = task.gain(blend(kept), candidates[lone].predictions)
+        ties = gain.mean <= min(TIE_ERRORS * gain.error, TIE_SHARE * task.loss(blend(kept)))
+        return np.eye(len(weights))[lone] if ties or self.most == 1 else kept

@@ -7,7 +7,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from prism.ensemble.greedy import heaviest, select
+from prism.ensemble.greedy import LEAST_WEIGHT, MOST_MEMBERS, select
 from prism.validation.metrics import absolute_error, squared_error
 from prism.validation.task import Candidate, Task
 
@@ -110,3 +110,9 @@ def independent_errors(task: Task, predictions: np.ndarray) -> float:
         memory = np.clip((errors[1:] * errors[:-1]) @ same / (errors @ errors + 1e-300), 0, 1)
         total += max(1.0, len(errors) * (1 - memory) / (1 + memory))
     return total
+
+
+def heaviest(weights: np.ndarray) -> list[int]:
+    """Each member must be fitted again, so one that hardly counts is not worth its time."""
+    ranked = np.argsort(-weights, kind="stable")[:MOST_MEMBERS].tolist()
+    return [n for n in ranked if weights[n] >= LEAST_WEIGHT] or ranked[:1]

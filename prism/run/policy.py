@@ -34,6 +34,9 @@ class Policy:
     far_better_share: float = 1 / 15
     # Features that add more than this share of the budget to a fold stay a branch.
     slow_features: float = 1 / 9
+    # Where the search runs on a sample, a final fit that took the whole budget would have to lower the loss
+    # by this share, as it would leave no time for a second model.
+    final_fit_price: float = 0.05
     # With this score and this share of the trivial loss, nothing is left to gain.
     solved_score: float = 0.99995
     solved_loss: float = 0.002
@@ -96,6 +99,15 @@ class Policy:
         """The chance of a change less its lucky wins, which are most of them if little was expected of it.
         A model is not discounted, since a blend gains from one that is merely different."""
         return chance * priority / (priority + self.lucky_wins)
+
+    def unpruned_seconds(self, seconds: float) -> float:
+        """A model's first trial gets all its folds if it takes less than this. One fold says little about a
+        share in the blend, and a budget of over a minute has the time to find out."""
+        return (seconds - 60) / 20
+
+    def pairing_chance(self, model_weight: float, features_weight: float) -> float:
+        """The chance that one member's model pays on another's features, from their weights in the blend."""
+        return 0.8 * (model_weight * features_weight) ** 0.5
 
     def tuning_patience(self, seconds: float, rows: int) -> int:
         """How many fruitless trials in a row stop the tuner. On a small table it would fit the noise."""

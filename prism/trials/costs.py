@@ -23,6 +23,7 @@ TRANSFORMER_SCALE = 0.3
 THREAD_SPEEDUP = 0.7
 # More rows also put off early stopping.
 FINAL_MARGIN = 1.25
+MOST_CELLS_TOGETHER = 10_000_000
 
 
 def class_share(task: Task, growth: float) -> float:
@@ -103,14 +104,14 @@ class Costs:
         saved = max((trial.feature_seconds for trial in starts), default=0.0)
         return max(JOB_SECONDS, self.fold_seconds(task, pipeline) - saved) * self.waves(task)
 
-    def final_seconds(self, task: Task, trial: Trial) -> float:
-        """Time to fit on all rows; on all cores if the search ran on a sample."""
+    def final_seconds(self, task: Task, trial: Trial, *, alone: bool = True) -> float:
+        """Time to fit on all rows. If the search ran on a sample, a fit that runs `alone` has all cores."""
         traits = [block.traits for block in trial.pipeline.blocks]
         if any(task.total_rows > (each.max_rows or task.total_rows) for each in traits):
             return np.inf
         growth = max([1.0, *(each.cost_growth for each in traits)])
         scale = (task.total_rows / np.mean([len(fold.train) for fold in task.folds])) ** growth
-        threaded = task.sampled and trial.pipeline.model.traits.threaded
+        threaded = alone and task.sampled and trial.pipeline.model.traits.threaded
         speed = (self.run.cores / self.run.threads if threaded else 1) ** THREAD_SPEEDUP
         return float(FINAL_MARGIN * self.measured_fold(task, trial) * scale / speed)
 
@@ -129,7 +130,14 @@ class Costs:
 
     def final_span(self, task: Task, trials: Sequence[Trial]) -> float:
         """Wall time to fit all of these on all rows."""
-        seconds = [self.final_seconds(task, trial) for trial in trials]
-        if task.sampled:
-            return sum(seconds)
+        return min(self.span_in_turn(task, trials), self.span_together(task, trials))
+
+    def span_in_turn(self, task: Task, trials: Sequence[Trial]) -> float:
+        return sum(self.final_seconds(task, trial) for trial in trials)
+
+    def span_together(self, task: Task, trials: Sequence[Trial]) -> float:
+        """Each fit has its own copies of the table, so those of a large one never run side by side."""
+        if task.sampled and task.total_rows * task.X.shape[1] > MOST_CELLS_TOGETHER:
+            return np.inf
+        seconds = [self.final_seconds(task, trial, alone=False) for trial in trials]
         return max(*seconds, sum(seconds) / self.run.sandbox.slots)
