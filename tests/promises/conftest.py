@@ -3,20 +3,18 @@
 import json
 import shlex
 import tarfile
-from pathlib import Path
 
 import pytest
 
 from tests.llm.server import ScriptedServer
+from tests.promises.history import FOLDER, RELEASES
 from tests.promises.surface import entry_point
 
-RELEASES = Path(__file__).with_name("releases")
 
-
-def each_release(suffix):
-    paths = sorted(RELEASES.glob(f"*{suffix}"))
-    assert paths, "with no release to test against, pytest would only skip"
-    return pytest.fixture(params=paths, ids=[path.name.removesuffix(suffix) for path in paths])
+def pytest_generate_tests(metafunc):
+    if "release" in metafunc.fixturenames:
+        first = getattr(metafunc.function, "first_release", RELEASES[0])
+        metafunc.parametrize("release", RELEASES[RELEASES.index(first) :])
 
 
 @pytest.fixture(autouse=True)
@@ -27,16 +25,16 @@ def working_folder(tmp_path, monkeypatch):
     monkeypatch.setenv("PRISM_RERANKER", "none")
 
 
-@each_release(".json")
-def offered(request):
+@pytest.fixture
+def offered(release):
     """What a release offered."""
-    return json.loads(request.param.read_text(encoding="utf-8"))
+    return json.loads((FOLDER / f"{release}.json").read_text(encoding="utf-8"))
 
 
-@each_release(".tar.xz")
-def stored(request, tmp_path):
+@pytest.fixture
+def stored(release, tmp_path):
     """Unpacks a release's files into the working folder, and gives what that release made of them."""
-    with tarfile.open(request.param) as archive:
+    with tarfile.open(FOLDER / f"{release}.tar.xz") as archive:
         archive.extractall(tmp_path, filter="data")
     return json.loads((tmp_path / "expected.json").read_text(encoding="utf-8"))
 

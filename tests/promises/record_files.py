@@ -8,6 +8,7 @@ Use the release's own interpreter. The work is done in /tmp/example, since some 
 
 import json
 import os
+import pickle
 import re
 import runpy
 import shlex
@@ -24,6 +25,7 @@ import pandas as pd
 
 import prism
 from evaluation import reward
+from prism.run.folder import trial_files
 
 WORK = Path("/tmp/example")
 TESTS = Path(__file__).resolve().parent.parent
@@ -120,6 +122,13 @@ class AreaPerRoom:
 def build(ctx):
     return AreaPerRoom()
 ```'''
+CASE = {
+    "stage": "features",
+    "task": "regression",
+    "situation": "Prices of generated houses depend on the size of a room.",
+    "action": "Multiplied the area by the number of rooms.",
+    "source": {"competition": "example-contest", "year": "2024", "place": "1"},
+}
 NOTEBOOK = """\
 import pandas as pd
 from lightgbm import LGBMRegressor
@@ -160,6 +169,9 @@ def write_data():
     sales[~future].to_csv("data/sales.csv", index=False)
     sales[future].drop(columns="units").to_csv("data/sales-new.csv", index=False)
     Path("recipe.yaml").write_text(RECIPE)
+    visited = pd.concat([houses(200, 0), houses(30, 1)]).sample(700, replace=True, random_state=0)
+    offers = (visited["price"] * rng.normal(1, 0.05, len(visited))).round(2)
+    visited[["id"]].assign(offer=offers.to_numpy()).to_csv("data/offers.csv", index=False)
 
 
 def words(line):
@@ -190,18 +202,58 @@ def finished_runs():
     return runs
 
 
-def stopped_run(name, options, how, **environment):
-    """Stop a run in mid-round, once two trials are in its journal and one more is finished."""
+def further_runs():
+    """Runs that each need commands of their own."""
+    related = "--related data/offers.csv"
+    command(f"prism run {REGRESS} {related} --link offers.id=main.id --trials 1 --out further/related")
+    command(f"prism run {REGRESS} --quantiles 0.1,0.9 --trials 2 --out further/quantiles")
+    timed = f"prism run {REGRESS.replace('--budget 900', '--only lightgbm --only regularised-linear')}"
+    command(f"{timed} --budget 30 --out further/timed")
+    assert "Bagged(" in Path("further/timed/pipeline.py").read_text()
+    runs = {}
+    for name, options in {"related": related, "quantiles": "", "timed": "--explain"}.items():
+        line = f"prism predict further/{name} data/houses-new.csv {options}".strip()
+        command(f"{line} --out data/{name}-predicted.csv")
+        runs[name] = {"predict": line, "predicted": f"data/{name}-predicted.csv"}
+    runs["timed"]["extend"] = f"{timed} --budget 60 --out further/timed --resume"
+    return runs
+
+
+def estimators():
+    """Each pickle, with what it predicted for the new houses."""
+    table, new = pd.read_csv("data/houses.csv"), pd.read_csv("data/houses-new.csv")
+    options, answers = {"id": "id", "trials": 3, "budget": 900, "threads": 1}, {}
+    Path("estimators").mkdir()
+    for kind, target in ((prism.PrismClassifier, "sold"), (prism.PrismRegressor, "price")):
+        model = kind(**options).fit(table[list(new)], table[target])
+        Path(f"estimators/{target}.pickle").write_bytes(pickle.dumps(model))
+        answers[f"estimators/{target}.pickle"] = model.predict(new).tolist()
+    return answers
+
+
+def stopped_run(name, options, how, block="", **environment):
+    """Stop a run in mid-round, once its journal has two trials and that block, and one more has ended."""
     line = f"prism run {options} --out stopped/{name}"
     journal = Path("stopped", name, ".prism-state/trials")
     process = subprocess.Popen(words(line), env=os.environ | environment, stdout=subprocess.DEVNULL)
-    while len(list(journal.glob("*.npz"))) < 2 or not any(journal.glob("*.held")):
+
+    def held():
+        return list(journal.glob("[!.]*.held"))
+
+    def ready():
+        entered = trial_files(journal)
+        if len(entered) < 2 or not any(block.encode() in file.read_bytes() for file in entered) or not held():
+            return False
+        time.sleep(0.05)  # The last trial of a round is held only for a moment.
+        return bool(held())
+
+    while not ready():
         assert process.poll() is None, f"{name} ended before it could be stopped"
         time.sleep(0.005)
     process.send_signal(how)
     process.wait()
-    assert how != signal.SIGKILL or any(journal.glob("*.held")), f"the round of {name} ended first"
-    files = [*sorted(journal.glob("*.npz")), *journal.glob("*.held")]
+    assert how != signal.SIGKILL or held(), f"the round of {name} ended first"
+    files = [*trial_files(journal), *held()]
     trials = [json.loads(np.load(file)["trial"].tobytes()) for file in files]
     return {
         "command": line,
@@ -224,12 +276,14 @@ def stopped_runs():
 
     def answer(request):
         opening = request.body["messages"][0]["content"].partition("\n")[0]
-        return WRITTEN_BLOCK if "writing the first pipeline" in opening else "I have nothing to add."
+        starts = "investigating" in opening and "area-per-room" not in request.text
+        return WRITTEN_BLOCK if starts else "I have nothing to add."
 
     with LLM["ScriptedServer"](answer) as server:
-        options = f"{REGRESS} --model scripted --trials 6"
-        runs["llm-killed"] = stopped_run("llm-killed", options, signal.SIGKILL, **server.environment)
-    assert "area-per-room" in json.dumps(runs["llm-killed"])
+        options = f"{REGRESS} --model scripted --trials 10"
+        runs["llm-killed"] = stopped_run(
+            "llm-killed", options, signal.SIGKILL, "area-per-room", **server.environment
+        )
     return runs
 
 
@@ -247,6 +301,7 @@ def home():
     command("prism skills new my-product --stage features --skills drafts")
     description = Path("drafts/my-product/SKILL.md")
     description.write_text(re.sub(r"(?m)^  priority:.*", '  priority: "1"', description.read_text()))
+    Path("drafts/my-product/cases.jsonl").write_text(json.dumps(CASE) + "\n")
     write_skill(
         "log-target",
         "Fit on the inverse hyperbolic sine of a skewed target.",
@@ -274,7 +329,7 @@ def home():
     command("prism skills learn finished", **own)
     command("prism skills learn finished --out record.json")
     Path("home/config.toml").write_text("seed = 3\nthreads = 1\nno-values = true\n")
-    return {"skills": skills}
+    return {"skills": skills, "case": CASE["action"]}
 
 
 def benchmark():
@@ -298,6 +353,19 @@ def benchmark():
         "trajectories": trajectories,
         "reward": reward(answer, data="suite", task="houses", variant="mm"),
     }
+
+
+def real_benchmark():
+    folder, new = Path("tasks/houses"), houses(30, 1)
+    folder.mkdir(parents=True)
+    (folder / "task.json").write_text(json.dumps({"target": "price", "metric": "rmsle", "id_column": "id"}))
+    tables = {"train": houses(200, 0), "test": new.drop(columns="price"), "truth": new[["id", "price"]]}
+    for name, table in tables.items():
+        table.to_csv(folder / f"{name}.csv", index=False)
+    command("prism-bench run --suite real --data tasks --threads 1 --solver lightgbm --out bench/real")
+    Path("peers.csv").write_text("task,metric,solver,budget,error\nhouses,rmsle,peer,60,0.5\n")
+    compare = "prism-bench compare bench/real peers.csv:peer@60 --format csv"
+    return {"compare": compare, "comparison": command(compare)}
 
 
 def remove_private_paths():
@@ -327,9 +395,11 @@ def main(archive):
     for name in [name for name in os.environ if name.startswith(("PRISM_", "OPENAI_", "AZURE_OPENAI_"))]:
         del os.environ[name]
     unkept = WORK / "unkept"
-    os.environ.update(PRISM_HOME=str(unkept / "home"), PRISM_CACHE=str(unkept), PRISM_EMBEDDER="none")
+    os.environ.update(PRISM_HOME=str(unkept / "home"), PRISM_CACHE=str(unkept))
+    os.environ.update(PRISM_EMBEDDER="none", PRISM_PRETRAINED="none")
     write_data()
     expected = {"finished": finished_runs(), "stopped": stopped_runs(), "home": home(), "bench": benchmark()}
+    expected |= {"further": further_runs(), "estimators": estimators(), "real": real_benchmark()}
     Path("expected.json").write_text(json.dumps(expected, indent=1))
     shutil.rmtree(unkept)
     remove_private_paths()

@@ -3,7 +3,7 @@
     python tests/promises/record_surface.py tests/promises/releases/NAME.json
 
 Use the release's own interpreter. The lists that no public name gives are read from its internals. The
-imports below are those of v1, the last release recorded; change them to fit the next.
+imports below are those of v2, the last release recorded; change them to fit the next.
 """
 
 import json
@@ -13,11 +13,12 @@ from dataclasses import asdict
 from pathlib import Path
 
 import surface
-from prism.config import CONFIGURABLE
-from prism.metrics import METRICS
-from prism.settings import STRATEGIES, Settings
 
 from evaluation.solvers import SOLVERS
+from prism.authors.strategies import STRATEGIES
+from prism.run.config import CONFIGURABLE
+from prism.run.settings import Settings
+from prism.validation.metrics import METRICS
 from profilers.vocabulary import CHALLENGES
 
 MODULES = [
@@ -31,7 +32,7 @@ MODULES = [
 ]
 VARIABLES = [
     *(f"PRISM_{name.upper()}" for name in CONFIGURABLE),
-    *(f"PRISM_{name}" for name in ("CACHE", "CONFIG", "EMBEDDER", "HOME", "ISOLATION", "RERANKER")),
+    *(f"PRISM_{name}" for name in ("CACHE", "CONFIG", "EMBEDDER", "HOME", "ISOLATION", "PRETRAINED")),
     *(f"OPENAI_{name}" for name in ("API_KEY", "API_VERSION", "BASE_URL")),
     *(f"AZURE_OPENAI_{name}" for name in ("AD_TOKEN", "API_KEY", "ENDPOINT")),
 ]
@@ -42,8 +43,9 @@ def main(out):
         "modules": MODULES,
         "names": surface.python_names(MODULES),
         "commands": surface.commands(["prism", "prism-bench"]),
+        "tools": surface.tools(),
         "solve_options": {name: value for name, value in asdict(Settings()).items() if name != "target"},
-        "strategies": STRATEGIES,
+        "strategies": list(STRATEGIES),
         "metrics": list(METRICS),
         "challenges": list(CHALLENGES),
         "solvers": {

@@ -1,12 +1,16 @@
-"""Describe the public Python names and the commands as plain data, and compare two such descriptions."""
+"""Describe the public Python names, commands and MCP tools as plain data, and compare two descriptions."""
 
 import ast
 import inspect
+import os
+import sys
 import textwrap
 from dataclasses import fields, is_dataclass
 from importlib import import_module, metadata
 
+import anyio
 import typer
+from mcp import Client, StdioServerParameters
 
 POSITIONAL = ("POSITIONAL_ONLY", "POSITIONAL_OR_KEYWORD")
 VARIADIC = ("VAR_POSITIONAL", "VAR_KEYWORD")
@@ -87,6 +91,20 @@ def commands(programs):
     return found
 
 
+def tools():
+    """For each tool of `prism mcp`: its arguments, each with whether it is required."""
+    server = StdioServerParameters(command=sys.executable, args=["-m", "prism", "mcp"], env=dict(os.environ))
+
+    async def schemas():
+        async with Client(server) as client:
+            return {tool.name: tool.input_schema for tool in (await client.list_tools()).tools}
+
+    return {
+        name: {argument: argument in schema.get("required", ()) for argument in schema["properties"]}
+        for name, schema in anyio.run(schemas).items()
+    }
+
+
 def call_faults(old, new):
     """Why a call that fitted the parameters `old` may not fit `new`, or may mean something else."""
     now = {name: (kind, default) for name, kind, default in new}
@@ -139,6 +157,11 @@ def command_faults(old, new):
     for label, facts in now.items():
         if facts["required"] and not before.get(label, {}).get("required"):
             yield f"{label} is newly required"
+
+
+def tool_faults(old, new):
+    yield from (f"{name} is gone" for name in old if name not in new)
+    yield from (f"{name} is newly required" for name in new if new[name] and not old.get(name))
 
 
 def faults(old, new, compare):

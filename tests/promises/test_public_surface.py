@@ -11,6 +11,7 @@ import pytest
 import prism
 from tests.llm.server import KEY, ScriptedServer, error
 from tests.promises import surface
+from tests.promises.history import since
 
 # The options are checked before the table is looked for, so this fault shows that they were accepted.
 ABSENT = "absent.csv"
@@ -28,6 +29,11 @@ def test_every_python_name_takes_the_calls_that_it_took(offered):
 def test_every_command_takes_the_arguments_and_flags_that_it_took(offered):
     today = surface.commands({name.split()[0] for name in offered["commands"]})
     assert surface.faults(offered["commands"], today, surface.command_faults) == []
+
+
+@since("v2")
+def test_every_mcp_tool_takes_the_arguments_that_it_took(offered):
+    assert surface.faults(offered["tools"], surface.tools(), surface.tool_faults) == []
 
 
 def test_solve_takes_every_option(offered):

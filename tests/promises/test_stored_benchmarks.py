@@ -8,6 +8,7 @@ import pandas as pd
 import pytest
 
 from evaluation import reward
+from tests.promises.history import since
 
 
 def test_results_are_scored_again_as_they_were(stored, shell):
@@ -21,10 +22,22 @@ def test_results_are_scored_again_as_they_were(stored, shell):
     )
 
 
+def assert_same_columns(table, earlier):
+    found, expected = (pd.read_csv(io.StringIO(text)) for text in (table, earlier))
+    pd.testing.assert_frame_equal(found[list(expected)], expected)
+
+
 def test_results_are_compared_as_they_were(stored, shell):
     table = shell("prism-bench compare bench/lightgbm bench/tool-agent --format csv").out
-    found, expected = (pd.read_csv(io.StringIO(text)) for text in (table, stored["bench"]["comparison"]))
-    pd.testing.assert_frame_equal(found[list(expected)], expected)
+    assert_same_columns(table, stored["bench"]["comparison"])
+
+
+@since("v2")
+def test_a_real_task_is_scored_and_compared_as_it_was(stored, shell):
+    (row,) = json.loads(shell("prism-bench score bench/real --suite real --data tasks --json").out)
+    was = json.loads(Path("bench/real/results.jsonl").read_text(encoding="utf-8"))
+    assert row["test_error"] == pytest.approx(was["test_error"])
+    assert_same_columns(shell(stored["real"]["compare"]).out, stored["real"]["comparison"])
 
 
 def test_trajectories_are_exported_as_they_were(stored, shell):

@@ -2,6 +2,7 @@
 
 import html
 import json
+import pickle
 import platform
 from importlib import metadata
 from pathlib import Path
@@ -11,6 +12,7 @@ import pytest
 
 import prism
 from prism.report import write_report
+from tests.promises.history import since
 
 FINISHED = ["classification", "forecast", "recipe", "frame"]
 STOPPED = [
@@ -82,6 +84,35 @@ def test_a_fit_from_other_libraries_is_rebuilt_from_its_script(stored, shell, na
     shell(f"prism predict {folder} {run['new']} --train {run['train']} --out out.csv")
     (folder / "run.json").write_bytes(original)
     assert_same_predictions("out.csv", run["predicted"], folder)
+
+
+@since("v2")
+@pytest.mark.parametrize("name", ["related", "quantiles", "timed"])
+def test_related_tables_quantiles_and_bagged_fits_predict_as_they_did(stored, shell, name):
+    run = stored["further"][name]
+    shell(f"{run['predict']} --train data/houses.csv --out out.csv")
+    assert_same_predictions("out.csv", run["predicted"], f"further/{name}")
+
+
+@since("v2")
+def test_a_finished_run_goes_on_from_its_trials(stored, shell):
+    def searched():
+        return [t["seconds"] for t in record_of("further/timed")["trials"] if t["stage"] != "postprocess"]
+
+    before = searched()
+    shell(stored["further"]["timed"]["extend"])
+    assert record_of("further/timed")["settings"]["budget"] == 60
+    assert searched()[: len(before)] == before
+
+
+@since("v2")
+def test_a_pickled_estimator_predicts_as_it_did(stored):
+    if not has_the_versions_of("finished/frame"):
+        pytest.skip("a saved fit is loaded only by the versions of the libraries that made it")
+    for file, expected in stored["estimators"].items():
+        model = pickle.loads(Path(file).read_bytes())
+        found = model.predict(pd.read_csv("data/houses-new.csv")).tolist()
+        pd.testing.assert_series_equal(pd.Series(found), pd.Series(expected), rtol=1e-4)
 
 
 def test_a_recipe_file_gives_the_predictions_that_it_gave(stored, shell):

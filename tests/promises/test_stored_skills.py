@@ -7,6 +7,7 @@ import pytest
 
 import prism
 from skills_kb import Library, Record
+from tests.promises.history import since
 
 
 def test_the_skills_pass_the_check(home, shell):
@@ -19,6 +20,11 @@ def test_the_skills_are_listed_and_the_distillers_evidence_is_shown(home, shell)
     assert sorted(skill["name"] for skill in listed if not skill["builtin"]) == home["skills"]
     assert "OwnLogarithm" in shell("prism skills show log-target").out
     assert "solution.py" in shell("prism skills show lightgbm").out
+
+
+@since("v2")
+def test_a_skills_cases_are_shown(home, shell):
+    assert home["case"] in shell("prism skills show my-product").out
 
 
 @pytest.fixture
