@@ -9,11 +9,12 @@ from scipy.linalg import cho_factor, cho_solve
 from scipy.special import ndtri, softmax
 from skill_helpers.boosting import quick_trees
 from skill_helpers.encoders import scaled_encoder
+from skill_helpers.ranks import drawn_in, quantile_ranks
 from skill_helpers.splits import holdout
 
 DEFAULTS = {"power": 0.2, "focus": 0.18, "width": 0.7, "length": 1.0}
 LEARNING_ROWS, PART_ROWS, GRADIENT_ROWS = 2500, 4000, 1200
-MOST_COLUMNS = 200
+MOST_COLUMNS, MOST_TURNS = 200, 4
 # Each half of a part also takes the rows just across the cut.
 HALF = 0.58
 
@@ -47,9 +48,9 @@ class LearnedDistance:
         self.encoder = scaled_encoder(ctx, max_categories=20).fit(X)
         self.ranks = {}
         for n, column in enumerate(self.encoder.transform(X.iloc[:: 1 + len(X) // 20_000]).T):
-            knots, counts = np.unique(np.quantile(column, np.linspace(0, 1, 201)), return_counts=True)
+            knots, ranks = quantile_ranks(column)
             if len(knots) > 2:
-                self.ranks[n] = knots, ndtri((counts.cumsum() - counts / 2) / 201)
+                self.ranks[n] = knots, ndtri(ranks)
         Z, rng = self.inputs(X), np.random.default_rng(ctx["seed"])
         kept, held = (rng.permutation(np.flatnonzero(m)) for m in holdout(ctx, X, 0.2 * (len(y) > 9), y))
         held = held[:2500] if len(held) else kept
@@ -63,8 +64,8 @@ class LearnedDistance:
 
     def inputs(self, X: pd.DataFrame) -> np.ndarray:
         """Each number is halfway between its value, with the tails drawn in, and its normal score."""
-        plain = np.c_[self.encoder.transform(X), np.zeros(len(X))].clip(-1e3, 1e3)
-        Z = plain / np.sqrt(1 + (plain / 4) ** 2)
+        plain = np.c_[self.encoder.transform(X), np.zeros(len(X))]
+        Z = drawn_in(plain)
         for n, (knots, scores) in self.ranks.items():
             Z[:, n] = (Z[:, n] + np.interp(plain[:, n], knots, scores)) / 2
         return Z
@@ -78,7 +79,7 @@ class LearnedDistance:
         Z, stretch = Z[:, self.columns], np.diag(gains[self.columns] / (gains.max() or 1) + 1e-4)
         stretch **= settings["focus"]
         ridge, lowest = 0.2, np.inf
-        for turn in range(4):
+        for turn in range(MOST_TURNS):
             few = Z[some[:200]] @ stretch
             stretch = stretch / (2 * settings["width"] * np.median(distances(few, few)) + 1e-3)
             A, step = Z[some] @ stretch, 3 if turn else 8
@@ -91,15 +92,19 @@ class LearnedDistance:
                 break
             ridge = min(losses, key=losses.__getitem__)
             self.stretch, lowest, guesses = stretch, losses[ridge], across @ duals[ridge]
-            near = apart[:GRADIENT_ROWS]
-            pulls, spread = np.exp(-near) * (near > 1e-4) / (near + 1e-4), 1e-12 * np.eye(len(stretch))
-            for dual in duals[ridge].T[:12]:
-                slopes = pulls @ np.c_[A * dual[:, None], dual].astype("float32")
-                slopes = (slopes[:, :-1] - slopes[:, -1:] * A[:GRADIENT_ROWS]) @ stretch.T
-                spread += slopes.T @ slopes
-            sizes, directions = np.linalg.eigh(spread)
-            stretch = directions * (sizes / sizes.max()).clip(0) ** settings["power"]
+            if turn < MOST_TURNS - 1:
+                stretch = self.restretched(A, apart[:GRADIENT_ROWS], duals[ridge])
         return ridge, guesses
+
+    def restretched(self, A: np.ndarray, near: np.ndarray, duals: np.ndarray) -> np.ndarray:
+        """A stretch that is longest in the directions along which the present fit changes most."""
+        pulls, spread = np.exp(-near) * (near > 1e-4) / (near + 1e-4), 1e-12 * np.eye(len(self.stretch))
+        for dual in duals.T[:12]:
+            slopes = pulls @ np.c_[A * dual[:, None], dual].astype("float32")
+            slopes = (slopes[:, :-1] - slopes[:, -1:] * A[: len(near)]) @ self.stretch.T
+            spread += slopes.T @ slopes
+        sizes, directions = np.linalg.eigh(spread)
+        return directions * (sizes / sizes.max()).clip(0) ** self.settings["power"]
 
     def split(self, Z: np.ndarray, Y: np.ndarray, ridge: float) -> tuple[Any, ...]:
         """A part's rows and their weights, or else a cut across the widest direction and its two sides."""

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 from scipy.special import ndtri, softmax
+from skill_helpers.ranks import drawn_in, quantile_ranks
 from skill_helpers.splits import holdout
 
 DEFAULTS = {"layers": 3, "rate": 0.02, "dropout": 0.1, "decay": 0.05, "bins": 8, "length": 1.0}
@@ -20,8 +21,7 @@ class Inputs:
         self.bins = min(bins, 240 // max(1, sum(X[name].nunique() > 8 for name in names)))
         for name in names:
             values = X[name].dropna().to_numpy()
-            knots, counts = np.unique(np.quantile(values, np.linspace(0, 1, 201)), return_counts=True)
-            ranks = (counts.cumsum() - counts / 2) / 201
+            knots, ranks = quantile_ranks(values)
             spread = np.clip(values, *np.quantile(values, [0.01, 0.99])).std() or values.std() or 1.0
             self.numbers[name] = (knots, ranks, np.median(values), spread, X[name].hasnans)
         self.levels = {n: X[n].cat.codes.value_counts().index[:40].to_numpy() for n in ctx["categorical"]}
@@ -38,8 +38,8 @@ class Inputs:
         parts = [np.zeros(len(X))]
         for name, (knots, ranks, middle, spread, holes) in self.numbers.items():
             values = np.nan_to_num(X[name].to_numpy(), nan=middle)
-            rank, z = np.interp(values, knots, ranks), ((values - middle) / spread).clip(-1e3, 1e3)
-            parts.append((z / np.sqrt(1 + (z / 4) ** 2) + ndtri(rank)) / 2 if len(knots) > 2 else rank * 2)
+            rank, z = np.interp(values, knots, ranks), (values - middle) / spread
+            parts.append((drawn_in(z) + ndtri(rank)) / 2 if len(knots) > 2 else rank * 2)
             parts += [X[name].isna().to_numpy()] * int(holes)
             if len(knots) > 8 and self.bins > 2:
                 parts += [0.6 * np.clip(rank * self.bins - k, 0, 1) for k in range(self.bins)]
