@@ -7,7 +7,6 @@ from collections.abc import Callable, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
-from functools import partial
 from queue import Empty, SimpleQueue
 
 from prism.authors.base import Turn, View
@@ -39,8 +38,16 @@ class Running:
     round: int
     proposal: Proposal
     deadline: float
+    folds: int
     future: Future[Trial] = field(init=False)
+    folds_asked: int = 0
     folds_ended: list[None] = field(default_factory=list)
+
+    @property
+    def slots_wanted(self) -> int:
+        """Folds that wait for a look at the earlier ones need no slot yet. During a look, they count."""
+        ended = len(self.folds_ended)
+        return (self.folds_asked if self.folds_asked > ended else self.folds) - ended
 
 
 class Study:
@@ -141,7 +148,7 @@ class Study:
         judge = None
         if view.base and view.ensemble and view.ensemble.predictions is not None:
             judge = Judge(view.task, view.base, view.ensemble.predictions, self.policy)
-        running = Running(target, round, proposal, view.deadline)
+        running = Running(target, round, proposal, view.deadline, len(view.task.folds))
         limit = self.budget.fold_limit(
             self.costs.fold_seconds(view.task, proposal.pipeline) if judge else None
         )
@@ -164,9 +171,13 @@ class Study:
         if earlier := self.journal.held(task.name, proposal.pipeline):
             return earlier
 
+        def folds_asked(count: int) -> None:
+            running.folds_asked = count
+            self.wake()
+
         def fold_ended() -> None:
             running.folds_ended.append(None)
-            self.events.put(None)
+            self.wake()
 
         trial = self.runner.trial(
             task,
@@ -174,7 +185,8 @@ class Study:
             fold_limit=fold_limit,
             deadline=running.deadline,
             base=judge.base if judge else None,
-            hopeless=partial(judge.hopeless, proposal) if judge and prunable else None,
+            judge=judge if prunable else None,
+            folds_asked=folds_asked,
             fold_ended=fold_ended,
         )
         trial = replace(trial, finished_at=self.budget.elapsed)
@@ -188,8 +200,8 @@ class Study:
     def has_idle_worker(self) -> bool:
         """Whether more trials should start before the running ones end. Never while a whole pipeline runs,
         since it is likely to become the base."""
-        folds = sum(len(self.tasks[each.target].folds) - len(each.folds_ended) for each in self.running)
-        return folds < self.run.sandbox.slots and all(each.proposal.changed for each in self.running)
+        wanted = sum(each.slots_wanted for each in self.running)
+        return wanted < self.run.sandbox.slots and all(each.proposal.changed for each in self.running)
 
     def collect(self, enough: Callable[[list[Trial]], bool] = lambda entered: False) -> list[Trial]:
         """Enter trials as they end, until none is running or `enough` says so of those entered.
@@ -206,7 +218,7 @@ class Study:
             self.events.get()
 
     def wake(self) -> None:
-        """End a wait, since an author has something to offer. Any thread may call this."""
+        """End a wait, since a slot may be free or an author may be ready. Any thread may call this."""
         self.events.put(None)
 
     def wait(self, seconds: float) -> None:

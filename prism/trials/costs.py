@@ -31,6 +31,11 @@ def class_share(task: Task, growth: float) -> float:
     return float(task.classes ** (growth - 1)) if task.classes > 2 else 1.0
 
 
+def text_seconds(task: Task, blocks: Sequence[Block]) -> float:
+    embeds = any(block.stage == "features" and block.traits.pretrained for block in blocks)
+    return TEXT_SECONDS * task.distinct_texts if embeds else 0.0
+
+
 class Costs:
     """Predicts times from the costs that blocks declare. Measured times refine them, except under
     `--trials`, where nothing may depend on the clock."""
@@ -54,9 +59,8 @@ class Costs:
             total += cost * block.length * (1 if block.stage == "model" else TRANSFORMER_SCALE)
         # A pretrained forecaster reads something of every series, however little the budget leaves for each.
         reads = any(block.forecaster and block.traits.pretrained for block in blocks)
-        embeds = any(block.stage == "features" and block.traits.pretrained for block in blocks)
-        texts = TEXT_SECONDS * task.distinct_texts if embeds else 0.0
-        return max(total * self.unit(task), SERIES_SECONDS * len(task.scales) * reads) + texts
+        fitting = max(total * self.unit(task), SERIES_SECONDS * len(task.scales) * reads)
+        return fitting + text_seconds(task, blocks)
 
     def pace(self, task: Task) -> float:
         """How much slower than stated the trials have run on this machine and table."""
@@ -85,7 +89,10 @@ class Costs:
         trial = max(within, key=lambda trial: len(trial.pipeline.blocks), default=None)
         added = [block for block in blocks if not trial or block not in trial.pipeline.blocks]
         known = trial.feature_seconds if trial else 0.0
-        return known + (self.stated(task, added) * self.pace(task) if added else 0.0)
+        if not added:
+            return known
+        # That trees grow quickly on this table does not make its texts any quicker to read.
+        return known + max(self.stated(task, added) * self.pace(task), text_seconds(task, added))
 
     def measured_fold(self, task: Task, trial: Trial) -> float:
         return trial.fold_seconds if self.measures else self.fold_seconds(task, trial.pipeline)

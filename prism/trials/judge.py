@@ -43,6 +43,11 @@ class Judge:
         unseen = 1 - len(predictions) / len(self.blend)
         return all(gain.mean + self.policy.prune_errors * unseen * gain.error <= self.least for gain in gains)
 
+    def winning(self, predictions: np.ndarray) -> bool:
+        """Whether it clearly beats the base on the folds so far."""
+        gain = self.task.gain(predictions, self.base.predictions)
+        return gain.exceeds(self.least, self.policy.keep_errors)
+
     def assess(self, trial: Trial) -> Trial:
         """The trial with its gains. `kept` here says only that it beats the base; the study then decides."""
         trial = replace(trial, parent=self.base.id)
@@ -56,7 +61,7 @@ class Judge:
         if trial.proposal.action == "first":
             wins = gain.mean > (-self.policy.presumed_errors * gain.error if trial.proposal.presumed else 0)
         else:
-            wins = gain.exceeds(self.least, self.policy.keep_errors) or (
+            wins = self.winning(trial.predictions) or (
                 gain.mean >= 0 and effect.exceeds(0, self.policy.metric_only_errors)
             )
         mixed = self.blend_gain(trial.predictions)

@@ -13,6 +13,7 @@ import numpy as np
 from prism.run.context import RunContext
 from prism.trials.jobs import JobFailed, call, checked_predictions, shipped
 from prism.trials.journal import Proposal, Trial
+from prism.trials.judge import Judge
 from prism.trials.pipeline import Block, digest
 from prism.validation.task import Task
 
@@ -88,10 +89,11 @@ class TrialRunner:
         fold_limit: float,
         deadline: float,
         base: Trial | None = None,
-        hopeless: Callable[[np.ndarray], bool] | None = None,
+        judge: Judge | None = None,
+        folds_asked: Callable[[int], None] = lambda count: None,
         fold_ended: Callable[[], None] = lambda: None,
     ) -> Trial:
-        """Score every fold, unless `hopeless` says after the first ones that the rest would be wasted."""
+        """Score every fold, unless the `judge` sees after the first ones that the rest would be wasted."""
         failures: list[JobFailed] = []
 
         def attempt(fold: int) -> FoldResult | None:
@@ -107,7 +109,9 @@ class TrialRunner:
 
         results: list[FoldResult] = []
         status, started = "scored", self.run.budget.elapsed
-        for stop in checkpoints(task) if hopeless else [len(task.folds)]:
+        stops = checkpoints(task) if judge else [len(task.folds)]
+        while stops:
+            folds_asked(stop := stops.pop(0))
             results += filter(None, self.pool.map(attempt, range(len(results), stop)))
             if failures:
                 return Trial(
@@ -119,9 +123,10 @@ class TrialRunner:
                     seconds=self.run.budget.elapsed - started,
                 )
             predictions = np.concatenate([result.predictions for result in results])
-            if hopeless and stop < len(task.folds) and hopeless(predictions):
-                status = "dropped"
-                break
+            if judge and stops and judge.hopeless(proposal, predictions):
+                status, stops = "dropped", []
+            elif judge and stops and judge.winning(predictions):
+                stops = stops[-1:]  # No further look would end it, so its other folds can run side by side.
         return Trial(
             task.name,
             proposal,

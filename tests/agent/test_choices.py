@@ -12,7 +12,7 @@ from prism.authors.pairings import pairings
 from prism.authors.skills import skill_block
 from prism.ensemble.greedy import LEAST_WEIGHT, MOST_MEMBERS, Greedy, merged
 from prism.ensemble.select import choose
-from prism.trials.costs import Costs
+from prism.trials.costs import TEXT_SECONDS, Costs
 from prism.trials.journal import Journal, Proposal, Trial
 from prism.trials.pipeline import Pipeline
 from prism.validation.task import Candidate
@@ -117,3 +117,14 @@ def test_the_fits_of_a_sampled_table_run_side_by_side_unless_it_is_large(opened,
         study.journal.add(trial(task, [name], errors, fold_seconds=1.0))
     ensemble = choose(run, study.costs, task, study.journal.trials, 1e9)
     assert [member.threads for member in ensemble.members] == [threads] * 2
+
+
+def test_quick_trees_do_not_lower_the_price_of_reading_texts(sandbox, tmp_path):
+    table = houses(600).assign(remarks=[f"a fine house, number {n} in a quiet street" for n in range(600)])
+    run, task = open_task(table, "price", sandbox, tmp_path, metric="rmse")
+    study = study_of(run, task)
+    for name in ("lightgbm", "catboost"):
+        study.journal.add(trial(task, [name], 1.0, fold_seconds=0.001))
+    embedding = proposal("pretrained-text-embeddings", "lightgbm").pipeline
+    assert study.costs.pace(task) < 0.5
+    assert study.costs.fold_seconds(task, embedding) >= 600 * TEXT_SECONDS
