@@ -162,6 +162,7 @@ def column_challenges(columns: Sequence[Measured]) -> Iterator[Challenge]:
             yield challenge_from(check.tag, found, check.evidence, check.mild, check.severe)
     numbers = [column for column in columns if column.column.kind in NUMBERS]
     yield from _coordinates(numbers)
+    yield from _amounts(numbers)
     yield from _sparsity(numbers)
     yield from _correlations(numbers)
 
@@ -181,6 +182,14 @@ def _coordinates(numbers: Sequence[Measured]) -> Iterator[Challenge]:
     if pairs:
         evidence = f"latitude and longitude in {listed(pairs, 4)}"
         yield Challenge("coordinates", evidence, 0.6, None, tuple(pairs), {"pairs": len(pairs) / 2})
+
+
+def _amounts(numbers: Sequence[Measured]) -> Iterator[Challenge]:
+    """Sums of money and the like have long tails and, unlike counts, many different values."""
+    names = tuple(c.name for c in numbers if c.column.distinct > 200 and _skew(c))
+    if (count := len(names)) >= 8:
+        evidence = f"{count:,} columns ({listed(names)}) have long tails and many values"
+        yield Challenge("many-amounts", evidence, ramp(count, 4, 30), None, names, {"columns": float(count)})
 
 
 def _sparsity(numbers: Sequence[Measured]) -> Iterator[Challenge]:

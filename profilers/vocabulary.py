@@ -29,6 +29,7 @@ CHALLENGES: dict[str, str] = {
     "sentinel-values": "placeholder numbers such as -999 stand for missing values",
     "skewed-features": "numeric features are heavily skewed",
     "feature-outliers": "numeric features have extreme outliers",
+    "many-amounts": "many numeric columns are amounts, whose ratios and differences may matter more",
     "sparse-features": "most feature values are zero",
     "correlated-features": "numeric features are redundant or strongly correlated",
     # The table

@@ -13,7 +13,7 @@ from skills_kb.errors import SkillError
 from skills_kb.index import Index, cases_among, skill_of
 from skills_kb.keywords import Keywords
 from skills_kb.precedents import Precedent, like_columns
-from skills_kb.record import Record, sized
+from skills_kb.record import GENERAL, Record, sized
 from skills_kb.skill import STAGES, Skill
 
 # About what a skill scores against the wording of its own challenge; this similarity changes no rank.
@@ -59,7 +59,7 @@ class Situation:
         return tag if self.task == "forecasting" else sized(tag, self.rows)
 
     def calls_for(self, skill: Skill) -> bool:
-        found = self.challenges.keys()
+        found = self.challenges.keys() | {GENERAL}
         return (not skill.challenges or not found.isdisjoint(skill.challenges)) and (
             not skill.requires or all(tag in found for tag in skill.requires)
         )

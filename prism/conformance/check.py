@@ -22,6 +22,7 @@ from profilers.errors import InputError
 from profilers.vocabulary import CHALLENGES
 from skills_kb import Skill, SkillError
 from skills_kb.distill.signature import Signature
+from skills_kb.record import GENERAL
 from skills_kb.skill import canonical
 from skills_kb.storage import read_text
 from skills_kb.syntax import parsed
@@ -59,7 +60,7 @@ class Verdict:
 def format_faults(skill: Skill) -> Iterator[str]:
     """What can be told without running anything, beyond what loading the skill checks."""
     for tag in (*skill.challenges, *skill.requires):
-        if tag not in CHALLENGES:
+        if tag not in CHALLENGES and tag != GENERAL:
             close = difflib.get_close_matches(tag, CHALLENGES, 1)
             hint = f"did you mean {close[0]!r}?" if close else f"it names {', '.join(CHALLENGES)}"
             yield f"the profiler names no challenge {tag!r}; {hint}"

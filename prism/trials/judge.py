@@ -45,7 +45,9 @@ class Judge:
 
     def winning(self, predictions: np.ndarray) -> bool:
         """Whether it clearly beats the base on the folds so far."""
-        gain = self.task.gain(predictions, self.base.predictions)
+        return self.is_clear(self.task.gain(predictions, self.base.predictions))
+
+    def is_clear(self, gain: Gain) -> bool:
         return gain.exceeds(self.least, self.policy.keep_errors)
 
     def assess(self, trial: Trial) -> Trial:
@@ -61,7 +63,7 @@ class Judge:
         if trial.proposal.action == "first":
             wins = gain.mean > (-self.policy.presumed_errors * gain.error if trial.proposal.presumed else 0)
         else:
-            wins = self.winning(trial.predictions) or (
+            wins = self.is_clear(gain) or (
                 gain.mean >= 0 and effect.exceeds(0, self.policy.metric_only_errors)
             )
         mixed = self.blend_gain(trial.predictions)

@@ -97,6 +97,16 @@ def test_different_profiles_retrieve_different_skills():
     assert retriever.notice is None
 
 
+def test_arithmetic_suits_any_table_and_leads_among_many_amounts():
+    def ranking(challenges):
+        situation = Situation("classification", "roc_auc", 6000, 60, challenges, CHALLENGES)
+        return names(retriever.retrieve("features", situation, executable=True))
+
+    with Retriever(Library.load(), CHALLENGES) as retriever:
+        plain, amounts = (ranking(found).index("pairwise-arithmetic") for found in ({}, {"many-amounts": 1}))
+    assert amounts < min(plain, 3)
+
+
 def test_the_built_in_library_needs_no_indexer_even_at_first(tmp_path, monkeypatch):
     monkeypatch.setenv("PRISM_CACHE", str(tmp_path))
     monkeypatch.setattr(sys, "executable", "no indexer can be started")
@@ -130,6 +140,7 @@ def test_a_cold_index_is_not_waited_for_past_the_limit(home, tmp_path, monkeypat
         ({}, True),
         ({"challenges": "groups dates"}, True),
         ({"challenges": "groups"}, False),
+        ({"challenges": "groups general"}, True),
         ({"requires": "groups dates"}, False),
         ({"tasks": "classification"}, False),
         ({"metrics": "mae"}, False),

@@ -27,7 +27,7 @@ OF_RELATED = {"child-rows", "timed-events", "child-categories", "child-text"}
 NEVER_FOUND = {
     "classification": OF_NUMBERS | OF_SERIES,
     "regression": OF_CLASSES | OF_SERIES,
-    "forecasting": OF_CLASSES | OF_RELATED,
+    "forecasting": OF_CLASSES | OF_RELATED | {"many-amounts"},
 }
 
 

@@ -51,6 +51,7 @@ PLANTED = {
     "sentinel-values": T.assign(b=T.b.mask(T.index < 50, -999)),
     "skewed-features": T.assign(b=np.exp(T.b)),
     "feature-outliers": T.assign(b=T.b.mask(T.index < 2, 500)),
+    "many-amounts": T.join(pd.DataFrame(np.random.default_rng(2).lognormal(size=(ROWS, 10))).add_prefix("x")),
     "sparse-features": T.assign(**{f"s{n}": (T.index % 20 == n) * 1 for n in range(15)}),
     "correlated-features": T.assign(b=T.a + T.b / 10),
     "tiny-data": T[:100],
