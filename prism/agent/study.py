@@ -17,7 +17,7 @@ from prism.trials.costs import Costs
 from prism.trials.journal import Journal, Proposal, Trial, loss_of
 from prism.trials.judge import Judge
 from prism.trials.pipeline import Pipeline
-from prism.trials.runner import TrialRunner
+from prism.trials.runner import FoldCount, TrialRunner
 from prism.validation.task import Task
 from profilers.model import Profile
 from skills_kb import Hit
@@ -38,16 +38,8 @@ class Running:
     round: int
     proposal: Proposal
     deadline: float
-    folds: int
+    count: FoldCount
     future: Future[Trial] = field(init=False)
-    folds_asked: int = 0
-    folds_ended: list[None] = field(default_factory=list)
-
-    @property
-    def slots_wanted(self) -> int:
-        """Folds that wait for a look at the earlier ones need no slot yet. During a look, they count."""
-        ended = len(self.folds_ended)
-        return (self.folds_asked if self.folds_asked > ended else self.folds) - ended
 
 
 class Study:
@@ -148,7 +140,7 @@ class Study:
         judge = None
         if view.base and view.ensemble and view.ensemble.predictions is not None:
             judge = Judge(view.task, view.base, view.ensemble.predictions, self.policy)
-        running = Running(target, round, proposal, view.deadline, len(view.task.folds))
+        running = Running(target, round, proposal, view.deadline, FoldCount(len(view.task.folds), self.wake))
         limit = self.budget.fold_limit(
             self.costs.fold_seconds(view.task, proposal.pipeline) if judge else None
         )
@@ -170,15 +162,6 @@ class Study:
         task, proposal = self.tasks[running.target], running.proposal
         if earlier := self.journal.held(task.name, proposal.pipeline):
             return earlier
-
-        def folds_asked(count: int) -> None:
-            running.folds_asked = count
-            self.wake()
-
-        def fold_ended() -> None:
-            running.folds_ended.append(None)
-            self.wake()
-
         trial = self.runner.trial(
             task,
             proposal,
@@ -186,8 +169,7 @@ class Study:
             deadline=running.deadline,
             base=judge.base if judge else None,
             judge=judge if prunable else None,
-            folds_asked=folds_asked,
-            fold_ended=fold_ended,
+            count=running.count,
         )
         trial = replace(trial, finished_at=self.budget.elapsed)
         trial = (
@@ -200,7 +182,7 @@ class Study:
     def has_idle_worker(self) -> bool:
         """Whether more trials should start before the running ones end. Never while a whole pipeline runs,
         since it is likely to become the base."""
-        wanted = sum(each.slots_wanted for each in self.running)
+        wanted = sum(each.count.slots_wanted for each in self.running)
         return wanted < self.run.sandbox.slots and all(each.proposal.changed for each in self.running)
 
     def collect(self, enough: Callable[[list[Trial]], bool] = lambda entered: False) -> list[Trial]:

@@ -66,6 +66,29 @@ class FoldResult(NamedTuple):
     feature_seconds: float
 
 
+class FoldCount:
+    """How far one trial is, for whoever shares out the slots. `changed` is called from any thread."""
+
+    def __init__(self, folds: int, changed: Callable[[], None] = lambda: None) -> None:
+        self.folds, self.changed = folds, changed
+        self.asked = 0
+        self.ended: set[int] = set()
+
+    def ask(self, count: int) -> None:
+        self.asked = count
+        self.changed()
+
+    def end(self, fold: int) -> None:
+        self.ended.add(fold)
+        self.changed()
+
+    @property
+    def slots_wanted(self) -> int:
+        """Folds that wait for a look at the earlier ones need no slot yet. During a look, they count."""
+        ended = len(self.ended)
+        return (self.asked if self.asked > ended else self.folds) - ended
+
+
 class TrialRunner:
     """Runs the folds of any number of trials, first come, first served."""
 
@@ -90,11 +113,11 @@ class TrialRunner:
         deadline: float,
         base: Trial | None = None,
         judge: Judge | None = None,
-        folds_asked: Callable[[int], None] = lambda count: None,
-        fold_ended: Callable[[], None] = lambda: None,
+        count: FoldCount | None = None,
     ) -> Trial:
         """Score every fold, unless the `judge` sees after the first ones that the rest would be wasted."""
         failures: list[JobFailed] = []
+        count = count or FoldCount(len(task.folds))
 
         def attempt(fold: int) -> FoldResult | None:
             try:
@@ -105,13 +128,13 @@ class TrialRunner:
                 failures.append(failure)
                 return None
             finally:
-                fold_ended()
+                count.end(fold)
 
         results: list[FoldResult] = []
         status, started = "scored", self.run.budget.elapsed
         stops = checkpoints(task) if judge else [len(task.folds)]
         while stops:
-            folds_asked(stop := stops.pop(0))
+            count.ask(stop := stops.pop(0))
             results += filter(None, self.pool.map(attempt, range(len(results), stop)))
             if failures:
                 return Trial(

@@ -11,7 +11,7 @@ from prism.trials.costs import Costs
 from prism.trials.journal import Journal, Proposal
 from prism.trials.judge import Judge
 from prism.trials.pipeline import Block, Pipeline
-from prism.trials.runner import TrialRunner
+from prism.trials.runner import FoldCount, TrialRunner
 from tests.agent.parts import houses, open_task
 
 SLOPE = """
@@ -49,16 +49,17 @@ def started(sandbox, tmp_path):
     ("trust", "status", "stops"), [(1, "scored", [1, 5]), (-1, "dropped", [1])], ids=["winner", "loser"]
 )
 def test_one_look_settles_a_clear_case(started, trust, status, stops):
-    (run, task, runner, base), asked = started, []
+    (run, task, runner, base), asked = started, set()
+    count = FoldCount(len(task.folds), lambda: asked.add(count.asked))
     trial = runner.trial(
         task,
         trusting(trust),
         fold_limit=120,
         deadline=run.budget.deadline,
         judge=Judge(task, base, base.predictions),
-        folds_asked=asked.append,
+        count=count,
     )
-    assert (trial.status, asked, trial.folds) == (status, stops, stops[-1])
+    assert (trial.status, sorted(asked), trial.folds) == (status, stops, stops[-1])
 
 
 def test_a_second_slot_is_offered_while_a_first_fold_runs_alone(started, monkeypatch):
