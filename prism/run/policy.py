@@ -93,7 +93,8 @@ class Policy:
     def worthwhile_chance(self, seconds: float, rows: int = 0) -> float:
         """A larger budget affords longer shots, and a larger table can tell whether they hit."""
         chance = min(self.least_chance_in_haste, self.least_chance * (60 / seconds) ** 0.3)
-        return chance * max(0.3, min(1.0, self.rows_to_show_small_gains / max(rows, 1)))
+        smallness = self.rows_to_show_small_gains / rows if rows else 1.0
+        return chance * (min(1.4, smallness**0.25) if smallness > 1 else max(0.3, smallness))
 
     def real_chance(self, chance: float, priority: float) -> float:
         """The chance of a change less its lucky wins, which are most of them if little was expected of it.
