@@ -52,6 +52,11 @@ class Ensemble:
         """The score to expect on new rows, given its out-of-fold predictions."""
         return self.task.score(predictions) - self.task.metric.sign * self.optimism
 
+    @property
+    def readjusting_seconds(self) -> float:
+        """If a member's final fit fails, the postprocess blocks are tried again on the blend of the rest."""
+        return sum(trial.seconds for trial in self.trials if trial.kept) if len(self.members) > 1 else 0.0
+
     def weight_of(self, trial: Trial) -> float:
         return sum(member.weight for member in self.members if member.trial == trial.id)
 

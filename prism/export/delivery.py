@@ -111,10 +111,8 @@ class Delivery:
         name, member, run = ensemble.task.name, ensemble.members[number], self.run
         if (name, member.key) in self.fitted:
             return None
-        data, deadline = (
-            self.data.training(ensemble.task.target),
-            run.budget.deadline - COMBINE_SECONDS,
-        )
+        data = self.data.training(ensemble.task.target)
+        deadline = run.budget.fit_deadline(ensemble.readjusting_seconds)
         try:
             fitted = solution.fit(
                 run.sandbox,

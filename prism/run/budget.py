@@ -101,6 +101,12 @@ class Budget:
         """The time for fitting all the targets' ensembles on all rows."""
         return 0.55 * self.seconds if self.planned else self.remaining - 2 * COMBINE_SECONDS
 
+    def fit_deadline(self, readjusting: float) -> float:
+        """When a final fit is given up on. Class thresholds can be worth far more than a member, so time is
+        left to set them again without it."""
+        spare = 0 if self.planned else min(2 * readjusting, self.seconds / 20)
+        return self.deadline - COMBINE_SECONDS - spare
+
     def bagging(self) -> float:
         """The time that bagged final fits may plan to take. The rest is for error, and for the report."""
         return 0.0 if self.planned else 0.9 * self.final_fit() - self.seconds / 30
