@@ -28,6 +28,8 @@ MOST_RUNNING = 64
 FIT_MARGIN, SAMPLED_FIT_MARGIN = 1.1, 1.6
 # The check on sealed rows fits about two ensembles more, on fewer rows.
 SEALED_FIT_MARGIN = 2.2
+# For this long, overtaken trials are ended again and again, since one may have been between two folds.
+GRACE_SECONDS = 0.5
 
 
 @dataclass(eq=False)
@@ -40,6 +42,7 @@ class Running:
     deadline: float
     count: FoldCount
     future: Future[Trial] = field(init=False)
+    overtaken: bool = False
 
 
 class Study:
@@ -171,6 +174,8 @@ class Study:
             judge=judge if prunable else None,
             count=running.count,
         )
+        if running.overtaken and trial.status == "cancelled":
+            trial = replace(trial, status="timeout", error="The time was needed for the final fit.")
         trial = replace(trial, finished_at=self.budget.elapsed)
         trial = (
             judge.assess(trial) if judge else replace(trial, kept=not trial.failed, helped=not trial.failed)
@@ -197,7 +202,32 @@ class Study:
                 entered += self.enter(ended)
             if not self.running or (not self.budget.planned and enough(entered)):
                 return entered
+            self.await_event()
+
+    def last_call(self) -> float | None:
+        """A trial keeps the deadline that it began with. If a slower pipeline has taken the lead since, this
+        is the earlier moment at which it must end for that pipeline to be fitted on all rows."""
+        if len(self.ensembles) < len(self.tasks):
+            return None
+        leading = sum(
+            self.costs.final_seconds(ensemble.task, trial)
+            for ensemble in self.ensembles.values()
+            for trial in ensemble.among(self.journal.trials)[:1]
+        )
+        moment = self.budget.last_call(FIT_MARGIN * leading)
+        helps = max(self.deadline, time.monotonic() - GRACE_SECONDS) <= moment
+        return moment if helps and any(moment < each.deadline for each in self.running) else None
+
+    def await_event(self) -> None:
+        if (last_call := self.last_call()) is None:
             self.events.get()
+        elif (left := last_call - time.monotonic()) > 0:
+            self.wait(left)
+        else:
+            for running in self.running:
+                running.overtaken = True
+            self.run.sandbox.cancel()
+            self.wait(GRACE_SECONDS / 5)
 
     def wake(self) -> None:
         """End a wait, since a slot may be free or an author may be ready. Any thread may call this."""
@@ -214,7 +244,7 @@ class Study:
             own = {each: each.future.result() for each in ended if each.target == target}
             winner = min(filter(self.replaces_base, own.values()), key=loss_of, default=None)
             for running, trial in own.items():
-                late = time.monotonic() >= running.deadline or self.budget.planned
+                late = time.monotonic() >= running.deadline or running.overtaken or self.budget.planned
                 self.cut_short |= trial.status == "timeout" and late
                 trial = self.journal.add(replace(trial, kept=trial is winner, round=running.round))
                 self.running.remove(running)

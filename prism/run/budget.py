@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 import time
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
@@ -63,6 +64,10 @@ class Budget:
                 fitting + min(sum(final_fits), 0.08 * self.seconds), 0.45 * self.seconds
             )
         return self.deadline - min(fitting, 0.6 * self.seconds)
+
+    def last_call(self, final_fit: float) -> float:
+        """The latest end of a search that leaves time to choose the ensemble and for a fit this long."""
+        return math.inf if self.planned else self.deadline - final_fit - 4 * COMBINE_SECONDS
 
     def lays_foundations(self) -> bool:
         """Whether features still go before models."""

@@ -1,12 +1,13 @@
-"""A trial that is looked at between its folds leaves no slot idle."""
+"""A slot is never idle between the folds of a trial, nor held when the final fit needs it."""
 
+import time
 from dataclasses import replace
 from threading import Event
 from types import SimpleNamespace
 
 import pytest
 
-from prism.agent.study import Study
+from prism.agent.study import FIT_MARGIN, Study
 from prism.trials.costs import Costs
 from prism.trials.journal import Journal, Proposal
 from prism.trials.judge import Judge
@@ -81,3 +82,17 @@ def test_a_second_slot_is_offered_while_a_first_fold_runs_alone(started, monkeyp
     finally:
         go_on.set()
     assert [trial.kept for trial in study.collect()] == [True]
+
+
+def test_a_running_trial_gives_way_to_the_final_fit_of_a_slow_leader(started, monkeypatch):
+    run, task, runner, base = started
+    journal = Journal(run.folder)
+    journal.add(replace(base, kept=True))
+    study = Study(run, None, [task], journal, Costs(run, journal), runner, 60)
+    block = Block("model", "endless", "import time\n\ndef build(ctx):\n    time.sleep(1000)\n")
+    study.start(task.name, Proposal(Pipeline((block,)), "add", block), 1)
+    # The budget is now just enough to fit the leader.
+    monkeypatch.setattr(study.costs, "final_seconds", lambda *_, **__: 100)
+    run.budget.deadline += time.monotonic() + 1 - run.budget.last_call(FIT_MARGIN * 100)
+    [trial] = study.collect()
+    assert (trial.status, study.cut_short) == ("timeout", True) and "final fit" in trial.error
