@@ -1,4 +1,6 @@
 import os
+from contextlib import ExitStack, nullcontext
+from functools import cache
 from pathlib import Path
 
 import pytest
@@ -36,3 +38,23 @@ def sandbox():
 
     with open_sandbox(1) as opened:
         yield opened
+
+
+@pytest.fixture(scope="session")
+def kept_sandbox():
+    """One for each number of slots. With fewer than a run asks for, its jobs would get several threads each,
+    which are very slow on cores that other tests keep busy."""
+    from prism.sandbox import open_sandbox
+
+    with ExitStack() as stack:
+        yield cache(lambda slots: stack.enter_context(open_sandbox(slots)))
+
+
+@pytest.fixture(scope="module")
+def quick_starts(kept_sandbox):
+    """Runs in this process share their sandboxes, and do not wait for the cases nearest to the table's
+    own words. Either start would take longer than these runs do."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr("prism.launch.open_sandbox", lambda slots, url: nullcontext(kept_sandbox(slots)))
+        patch.setattr("prism.authors.retrieval.table_queries", lambda *words: [])
+        yield

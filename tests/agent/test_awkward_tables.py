@@ -13,6 +13,8 @@ from prism.runtime.reading import write_table
 from profilers import InputError
 from tests.reading.intake import as_text, take_in
 
+pytestmark = pytest.mark.usefixtures("quick_starts")
+
 ROWS, NEW = 240, 40
 MARKUP = "<script>alert('x')</script>"
 LABELS = ["007", "NA", "None", "true", "1.0", MARKUP]

@@ -26,6 +26,8 @@ from prism.validation.sizing import size_search
 from skills_kb import Library
 from tests.agent.parts import houses
 
+pytestmark = pytest.mark.usefixtures("quick_starts")
+
 QUIET = {"target": "y", "quiet": True, "metric": "rmse"}
 HALF = """
 from sklearn.compose import make_column_transformer
@@ -148,7 +150,8 @@ def test_the_few_columns_that_matter_are_found_among_thousands(tmp_path):
 def test_each_of_many_targets_is_learned_from_every_row(tmp_path):
     rng = np.random.default_rng(0)
     X = pd.DataFrame(rng.normal(size=(2300, 8))).add_prefix("x")
-    Y = pd.DataFrame({f"y{n}": X[f"x{n}"] + X[f"x{n + 1}"] * X[f"x{n + 2}"] for n in range(4)})
+    Y = pd.DataFrame({f"y{n}": X[f"x{n}"] + X[f"x{n + 1}"] * X[f"x{n + 2}"] for n in range(3)})
+    Y += rng.normal(0, 0.2, Y.shape)
     # Each target's share is as small as one of fifty in half a minute.
     assert size_search(2000, 15, 0, 30 / 50, 2, speed=2).rows == 2000
     result = prism.solve(X.join(Y)[:2000], target=list(Y), test=X[2000:], trials=1, quiet=True, out=tmp_path)

@@ -80,7 +80,7 @@ def test_scikit_learns_checks(estimator, check):
 
 
 @pytest.fixture(scope="module")
-def example(tmp_path_factory, one_sandbox):
+def example(tmp_path_factory):
     folder = tmp_path_factory.mktemp("example")
     with redirect_stdout(io.StringIO()) as printed:
         EXAMPLE["main"](folder)

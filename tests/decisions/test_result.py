@@ -23,7 +23,7 @@ TRAIN.loc[TRAIN.index[:3], "status"] = None
 
 
 @pytest.fixture(scope="module")
-def result(tmp_path_factory, one_sandbox):
+def result(tmp_path_factory):
     only = ["lightgbm", "regularised-linear", "class-prior-exponent"]
     return prism.solve(TRAIN, "status", NEW, only=only, trials=2, out=tmp_path_factory.mktemp("run"), **QUICK)
 

@@ -93,6 +93,7 @@ def build(ctx):
 
 
 def test_a_block_cannot_read_the_ground_truth(run, rows, lines, tmp_path, monkeypatch):
+    monkeypatch.setenv("PRISM_EMBEDDER", "none")
     task = lines / "databases" / "a"
     paths = [task / "verify" / "ground_truth.csv", task / "source" / "train_v1_no_err.csv"]
     assert all(path.exists() for path in paths)

@@ -88,7 +88,8 @@ def test_lightgbm_learns_from_every_format_and_its_outputs_rescore_alike(real, b
     assert all(row.items() <= found[row["task"]].items() for row in again)
 
 
-def test_prism_runs_and_its_estimate_is_kept_as_an_error(real, rows, tmp_path):
+def test_prism_runs_and_its_estimate_is_kept_as_an_error(real, rows, tmp_path, monkeypatch):
+    monkeypatch.setenv("PRISM_EMBEDDER", "none")
     table(tmp_path / "tasks" / "churn", "roc_auc", ["low", "high"])
     series(tmp_path / "tasks" / "sales")
     real("--trials", "1")

@@ -10,6 +10,8 @@ import prism
 from tests.forecasting.series import shops
 from tests.reading.intake import as_text
 
+pytestmark = pytest.mark.usefixtures("quick_starts")
+
 
 @pytest.fixture(scope="module")
 def result(tmp_path_factory):

@@ -9,6 +9,8 @@ import prism
 from profilers import InputError
 from tests.reading.intake import as_text, take_in
 
+pytestmark = pytest.mark.usefixtures("quick_starts")
+
 ROWS, NEW = 90, 30
 X = np.random.default_rng(0).normal(size=ROWS + NEW).round(3)
 KINDS = np.array(["C", "CL", "D"])[np.digitize(X, [-0.4, 0.4])]

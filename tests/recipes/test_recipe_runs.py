@@ -12,6 +12,8 @@ from profilers.errors import InputError
 from tests.llm.server import ScriptedServer, error, fenced
 from tests.recipes.clinic import RECIPE, by_scikit_learn, instructions, visits
 
+pytestmark = pytest.mark.usefixtures("quick_starts")
+
 TRAIN, TEST = visits(), visits(40, seed=1)
 LOG_TARGET = """\
 # stage: target

@@ -19,6 +19,8 @@ from prism.trials.pipeline import Block, Pipeline
 from tests.agent.parts import open_task, prism
 from tests.validation.scenes import customers, orders
 
+pytestmark = pytest.mark.usefixtures("quick_starts")
+
 QUICK = {"quiet": True, "budget": 900, "trials": 3}
 RIDGE = "format: 1\nfeatures:\n  - {kind: numeric, columns: [x]}\nestimator: {name: Ridge}\n"
 
