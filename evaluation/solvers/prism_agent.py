@@ -69,12 +69,12 @@ def command(attempt: Attempt) -> list[str]:
 
 def learned_here(train: Path, settings: Settings) -> list[str]:
     """The skills distilled from wins on this table alone, with which its score would mean little."""
-    from prism.runtime.reading.files import table_hash
     from skills_kb import Library
     from skills_kb.distill.wins import learned_only_from
+    from skills_kb.files import file_hash
 
     library = Library.load([Path(settings.skills)] if settings.skills else [])
-    sha256 = table_hash(train)
+    sha256 = file_hash(train)
     return [skill.name for skill in library.skills if learned_only_from(skill, sha256)]
 
 

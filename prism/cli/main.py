@@ -2,6 +2,9 @@
 
 from __future__ import annotations
 
+import atexit
+import gc
+
 import typer
 
 from prism.cli import skills
@@ -26,4 +29,8 @@ app.add_typer(skills.app, name="skills")
 
 
 def main() -> None:
+    # The libraries' objects all live to the end. Searching them for garbage, as they are imported and again
+    # at the exit, takes a tenth of a small table's run.
+    gc.set_threshold(10_000)
+    atexit.register(gc.freeze)
     run_app(app)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import ast
 from collections.abc import Mapping
+from functools import lru_cache
 
 from prism.export.excerpt import decided
 from prism.export.state import is_stateless
@@ -17,14 +18,19 @@ LEARNING = ("fit", "adapt")
 
 def trimmed(block: Block, known: Mapping[str, bool]) -> str:
     """The block's text. `known` is as for `excerpt`."""
-    if not is_stateless(block.source):
-        return block.source
+    return trimmed_once(block.source, block.stage, tuple(known.items()))
+
+
+@lru_cache(maxsize=128)  # A run writes its script many times.
+def trimmed_once(whole: str, stage: str, known: tuple[tuple[str, bool], ...]) -> str:
+    if not is_stateless(whole):
+        return whole
     try:
-        source = decided(block.source, known)
-        source = without_methods(source, LEARNING) if block.stage == "postprocess" else source
-        return block.source if source == block.source else without_unused(source)
+        source = decided(whole, dict(known))
+        source = without_methods(source, LEARNING) if stage == "postprocess" else source
+        return whole if source == whole else without_unused(source)
     except SyntaxError:  # What was cut was all that its class or branch held.
-        return block.source
+        return whole
 
 
 def without_methods(source: str, names: tuple[str, ...]) -> str:

@@ -222,15 +222,16 @@ class ForkServer:
             self.isolation = Isolation(name, name != "subprocess", ISOLATIONS[name] + passed_over)
             self.probed.set()
             with contextlib.suppress(OSError):
-                self._write_bytecode()
+                self._write_bytecode(self.plan.preload)
             with contextlib.suppress(OSError):
                 control.sendall(b"G")
                 if control.recv(1) == b"R":
                     self.ready.set()
+                    self._write_bytecode(self.plan.lazy)
 
-    def _write_bytecode(self) -> None:
+    def _write_bytecode(self, modules: Sequence[str]) -> None:
         """Some installers compile nothing. A server cannot write, and would compile anew at every start."""
-        missing = self.plan.interpreter.uncompiled(self.plan.preload)
+        missing = self.plan.interpreter.uncompiled(modules)
         if not missing or sys.dont_write_bytecode:
             return
         with tempfile.TemporaryDirectory() as home:

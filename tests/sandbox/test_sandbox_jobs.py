@@ -1,12 +1,13 @@
 """Jobs in the sandbox that runs use, with the libraries loaded."""
 
 import sys
+import time
 
 import numpy as np
 import pandas as pd
 import pytest
 
-from prism.sandbox import Job
+from prism.sandbox import PRELOAD, Job
 from tests.sandbox.jobs import job, make_environment, opened, value_of
 
 
@@ -87,6 +88,19 @@ def test_a_library_installed_without_bytecode_gets_it(tmp_path, monkeypatch):
     with opened("bubblewrap", python=tmp_path / "bin" / "python", preload=["fresh", "absent"]) as sandbox:
         assert value_of(sandbox, "return 'fresh' in sys.modules")
     assert list(package.glob("__pycache__/*.pyc"))
+
+
+def test_a_library_that_only_some_jobs_import_gets_bytecode_too(tmp_path, monkeypatch):
+    monkeypatch.setattr(sys, "dont_write_bytecode", False)
+    package = make_environment(tmp_path) / "catboost"
+    package.mkdir()
+    (package / "__init__.py").touch()
+    with opened("bubblewrap", python=tmp_path / "bin" / "python", preload=PRELOAD) as sandbox:
+        assert not value_of(sandbox, "return 'catboost' in sys.modules")
+        deadline = time.monotonic() + 60
+        while not list(package.glob("__pycache__/*.pyc")):
+            assert time.monotonic() < deadline
+            time.sleep(0.05)
 
 
 def test_versions_are_those_that_a_job_imports(sandbox):
