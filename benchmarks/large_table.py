@@ -70,7 +70,7 @@ def main(rows: int = 1_000_000, budget: float = 300) -> None:
         seconds = time.monotonic() - started
         score = f1_score(truth, pd.read_csv(folder / "run/prediction.csv")["label"], average="macro")
         (target,) = json.loads((folder / "run/run.json").read_text(encoding="utf-8"))["targets"]
-    fitted = min(member["rows"] for member in target["members"])
+    fitted = target["members"][0]["rows"]
     print(f"{seconds:.0f} s of {budget:.0f}; peak memory {peak / 1e9:.2f} GB; final fit on {fitted:,} rows")
     print(f"macro-F1 {score:.4f}; default LightGBM {baseline:.4f}")
 

@@ -20,27 +20,36 @@ WORTH_FEWER_ROWS = 0.75
 # because fewer training rows do not shorten the prediction.
 SUBSAMPLE_MARGIN = 0.55
 BACKUP_WEIGHT = 0.1
+# From a sample of this share of the rows or less, a fit may take this many times as long as predicted,
+# since boosting goes on for more rounds on more rows.
+SMALL_SAMPLE, WORST_OVERRUN = 0.25, 3
 
 
 def choose(run: RunContext, costs: Costs, task: Task, scored: Sequence[Trial], seconds: float) -> Ensemble:
     """The best blend whose members can be refitted in `seconds`, or a far better pipeline on fewer rows."""
-    candidates = [trial for trial in scored if costs.final_seconds(task, trial) <= seconds]
+    share = task.searched_rows / task.total_rows
+    uncertain = task.sampled and share <= SMALL_SAMPLE
+    allowed = seconds / (1 + share) if uncertain else seconds  # The rest is for a backup.
+    candidates = [trial for trial in scored if costs.final_seconds(task, trial) <= allowed]
     quickest = min(scored, key=lambda trial: costs.final_seconds(task, trial))
     best = min(scored, key=loss_of)
     rival = min(map(loss_of, candidates or [quickest]))
     if task.sampled and loss_of(best) < WORTH_FEWER_ROWS * rival:
-        return backed_up(run, subsampled(run, costs, task, best, SUBSAMPLE_MARGIN * seconds))
+        return side_by_side(run, subsampled(run, costs, task, best, SUBSAMPLE_MARGIN * seconds))
     if not candidates:
         return subsampled(run, costs, task, quickest, seconds)
     ensemble = blend(task, candidates)
-    while len(trials := ensemble.among(scored)) > 1 and costs.final_span(task, trials) > seconds:
+    while len(trials := ensemble.among(scored)) > 1 and costs.final_span(task, trials) > allowed:
         # The member that gives the least weight for its time goes. The leading member always stays.
         dearest = max(trials[1:], key=lambda t: costs.final_seconds(task, t) / ensemble.weight_of(t))
         ensemble = blend(task, [trial for trial in trials if trial is not dearest])
     alone = len(trials) == 1 and costs.final_span(task, trials) > LONG_FIT_SECONDS
     in_turn = task.sampled and costs.span_in_turn(task, trials) <= costs.span_together(task, trials)
     threads = run.cores if in_turn or alone else run.threads
-    return replace(ensemble, members=tuple(member._replace(threads=threads) for member in ensemble.members))
+    members = tuple(member._replace(threads=threads) for member in ensemble.members)
+    if uncertain and WORST_OVERRUN * costs.final_seconds(task, trials[0]) > allowed:
+        members = backed_up(run, task, members)
+    return replace(ensemble, members=members)
 
 
 def subsampled(run: RunContext, costs: Costs, task: Task, trial: Trial, seconds: float) -> Ensemble:
@@ -52,14 +61,20 @@ def subsampled(run: RunContext, costs: Costs, task: Task, trial: Trial, seconds:
     return Ensemble(task, (Member(trial.pipeline, 1.0, run.cores, rows, trial.id),), trial.predictions)
 
 
-def backed_up(run: RunContext, ensemble: Ensemble) -> Ensemble:
-    """Fit the pipeline on the searched rows too, side by side: that fit stands in if the larger is late."""
+def side_by_side(run: RunContext, ensemble: Ensemble) -> Ensemble:
+    """A subsampled pipeline and its backup, if there is a slot for each."""
     (member,) = ensemble.members
-    backup = early_member(run, ensemble.task, member.pipeline, member.trial)
-    if member == backup or run.sandbox.slots < 2:
+    if member.rows == ensemble.task.searched_rows or run.sandbox.slots < 2:
         return ensemble
-    larger = member._replace(weight=1 - BACKUP_WEIGHT, threads=run.threads)
-    return replace(ensemble, members=(larger, backup._replace(weight=BACKUP_WEIGHT)))
+    return replace(ensemble, members=backed_up(run, ensemble.task, [member._replace(threads=run.threads)]))
+
+
+def backed_up(run: RunContext, task: Task, members: Sequence[Member]) -> tuple[Member, ...]:
+    """Fit the leading pipeline on the searched rows too: that fit stands in if the larger is late."""
+    leader, *others = members
+    weight = round(BACKUP_WEIGHT * leader.weight, 3)
+    backup = early_member(run, task, leader.pipeline, leader.trial)._replace(weight=weight)
+    return (leader._replace(weight=round(leader.weight - weight, 3)), *others, backup)
 
 
 def early_member(run: RunContext, task: Task, pipeline: Pipeline, trial: int | None = None) -> Member:

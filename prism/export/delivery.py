@@ -84,6 +84,7 @@ class Delivery:
         solution = self.solution(ensembles)
         solution.to_script()  # Once, and not in each thread.
         jobs = [(ensemble, n) for ensemble in ensembles for n in range(len(ensemble.members))]
+        jobs.sort(key=lambda job: job[0].members[job[1]].rows is None)  # A backup must not wait.
         widest = max((ensemble.members[n].threads for ensemble, n in jobs), default=1)
         with ThreadPoolExecutor(max(1, min(self.run.sandbox.slots, self.run.cores // widest))) as pool:
             futures = [pool.submit(self.fit, solution, ensemble, n) for ensemble, n in jobs]

@@ -120,12 +120,17 @@ class Costs:
         scale = (task.total_rows / np.mean([len(fold.train) for fold in task.folds])) ** growth
         threaded = alone and task.sampled and trial.pipeline.model.traits.threaded
         speed = (self.run.cores / self.run.threads if threaded else 1) ** THREAD_SPEEDUP
-        return float(FINAL_MARGIN * self.measured_fold(task, trial) * scale / speed)
+        # Only the model uses the threads.
+        share = 1 - self.model_share(trial) * (1 - 1 / speed) if self.measures else 1 / speed
+        return float(FINAL_MARGIN * self.measured_fold(task, trial) * scale * share)
+
+    @staticmethod
+    def model_share(trial: Trial) -> float:
+        return 1 - trial.feature_seconds / trial.fold_seconds if trial.fold_seconds else 1.0
 
     def refit_seconds(self, task: Task, trial: Trial) -> float:
         """The part of `final_seconds` that each further fit of the model takes again."""
-        share = 1 - trial.feature_seconds / trial.fold_seconds if trial.fold_seconds else 1.0
-        return max(JOB_SECONDS, share * self.final_seconds(task, trial))
+        return max(JOB_SECONDS, self.model_share(trial) * self.final_seconds(task, trial))
 
     def bagged_span(self, task: Task, trials: Sequence[Trial], fits: Sequence[int]) -> float:
         """Wall time for this many fits of each model, if each pipeline in turn takes the first free slot."""

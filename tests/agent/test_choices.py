@@ -119,6 +119,29 @@ def test_the_fits_of_a_sampled_table_run_side_by_side_unless_it_is_large(opened,
     assert [member.threads for member in ensemble.members] == [threads] * 2
 
 
+def test_more_threads_do_not_lower_the_price_of_features(opened, monkeypatch):
+    run, task = opened
+    monkeypatch.setattr(type(run.sandbox), "slots", 2)
+    run, task = replace(run, cores=2), replace(task, total_rows=60_000)
+    costs = study_of(run, task).costs
+    model, features = (trial(task, ["lightgbm"], 1.0, fold_seconds=1.0, feature_seconds=s) for s in (0, 1))
+    assert costs.final_seconds(task, features) == costs.final_seconds(task, features, alone=False)
+    assert costs.final_seconds(task, model) < 0.7 * costs.final_seconds(task, features)
+
+
+@pytest.mark.parametrize(
+    ("rows", "spare", "backed"), [(6000, 1.5, True), (6000, 4, False), (900, 1.5, False)]
+)
+def test_a_fit_that_may_run_late_has_a_backup_on_the_sample(opened, rows, spare, backed):
+    run, task = opened
+    task = replace(task, total_rows=rows)
+    study = study_of(run, task)
+    only = study.journal.add(trial(task, ["lightgbm"], 1.0, fold_seconds=1.0))
+    ensemble = choose(run, study.costs, task, [only], spare * study.costs.final_seconds(task, only))
+    expected = [(0.9, None), (0.1, task.searched_rows)] if backed else [(1.0, None)]
+    assert [(member.weight, member.rows) for member in ensemble.members] == expected
+
+
 def test_quick_trees_do_not_lower_the_price_of_reading_texts(sandbox, tmp_path):
     table = houses(600).assign(remarks=[f"a fine house, number {n} in a quiet street" for n in range(600)])
     run, task = open_task(table, "price", sandbox, tmp_path, metric="rmse")

@@ -33,3 +33,19 @@ def test_time_is_left_to_set_thresholds_for_the_other_members(sandbox, tmp_path,
     ensemble = Ensemble(task, tuple(Member(model, 1 / members) for model in models), trials=trials)
     assert len(Delivery(run, data, [task]).deliver([ensemble])) == members
     assert run.budget.deadline - deadlines.pop() == pytest.approx(COMBINE_SECONDS + left)
+
+
+def test_a_backup_is_fitted_before_the_fit_that_it_stands_in_for(sandbox, tmp_path, monkeypatch):
+    run, order = open_run(houses(), "sold", sandbox, tmp_path), []
+    data = profile_tables(run, read_tables(run))
+    [task] = make_tasks(run, data, 600, 1)
+    model = Pipeline((Block("model", "model", SOURCE),))
+
+    def overrun(solution, sandbox, target, number, *_, **__):
+        order.append(solution.predictors[target].members[number].rows)
+        raise JobFailed("timeout", "the job ran out of time")
+
+    monkeypatch.setattr(Solution, "fit", overrun)
+    members = (Member(model, 0.9, threads=run.cores), Member(model, 0.1, rows=50))
+    Delivery(run, data, [task]).deliver([Ensemble(task, members)])
+    assert order == [50, None]
