@@ -15,6 +15,7 @@ class Boosting:
         self.rounds = max(60, int(1000 * ctx["effort"]))
         # With many classes each tree has few rows of its own class, and long steps overshoot.
         many = self.classes > 8
+        hurried = rows < 5000 and ctx["effort"] < 0.5
         self.params = {
             "objective": {0: "l1" if ctx["metric"] == "mae" else "l2", 2: "binary"}.get(self.classes),
             # Fewer rounds need longer steps.
@@ -25,8 +26,8 @@ class Boosting:
             "min_data_per_group": int(np.clip(rows // 100, 5, 100)),
             "feature_fraction": 1.0 if len(self.columns) < 6 else 0.8 if len(self.columns) < 80 else 0.4,
             "lambda_l2": 0.02 if many and rows >= 2000 else 0.5,
-            # In a very wide table most of the time goes into scanning histograms.
-            "max_bin": 63 if len(self.columns) > 250 else 255,
+            # In a very wide table, or a short one, most of the time goes into scanning histograms.
+            "max_bin": 63 if len(self.columns) > 250 or hurried else 255,
             **({"objective": "multiclass", "num_class": self.classes} if self.classes > 2 else {}),
         }
         self.params |= {"seed": ctx["seed"], "num_threads": ctx["threads"], "verbose": -1}
